@@ -1,0 +1,39 @@
+"""What a model is: a `Batch` goes in, an `Output` comes out."""
+
+from harness.card import Card
+from harness.contract.batch import Batch, Targets
+from harness.contract.layout import Edges, Layout
+from harness.contract.model import (
+    Attention,
+    Config,
+    Count,
+    Model,
+    Output,
+    Rate,
+    Schema,
+    Stage,
+    Update,
+    Weight,
+)
+from harness.errors import UnsupportedError
+from harness.inputs import MODALITIES
+
+__all__ = [
+    "MODALITIES",
+    "Attention",
+    "Batch",
+    "Card",
+    "Config",
+    "Count",
+    "Edges",
+    "Layout",
+    "Model",
+    "Output",
+    "Rate",
+    "Schema",
+    "Stage",
+    "Targets",
+    "UnsupportedError",
+    "Update",
+    "Weight",
+]

@@ -1,0 +1,67 @@
+"""Features as a batch receives them: gathered by row, on the device, with what was fitted applied."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from harness.contract.layout import on
+from harness.data.feature import Feature
+from harness.data.fitted import Fitted
+
+RESIDENT_BYTES = 2**30  # a feature up to this size lives on the GPU; a larger one is sent batch by batch
+
+
+class Values:
+    def __init__(self, feature: Feature, fitted: Fitted, device: torch.device) -> None:
+        self.device = device
+        self.present = feature.present
+        self.has_gaps = not self.present.all()
+        self.shape = feature.values.shape[1:]
+        self.values = torch.from_numpy(feature.values)
+        if feature.values.nbytes <= RESIDENT_BYTES:
+            self.values = self.values.to(device)
+        scaling = fitted.scaling.get(feature.recipe.name)
+        self.scaling = (
+            torch.tensor([scaling.mean, scaling.factor], device=device).unbind() if scaling else None
+        )
+
+    def take(self, rows: np.ndarray) -> Tensor:
+        values = self.values.index_select(0, on(self.values.device, rows)).to(self.device).float()
+        if self.scaling:
+            values.sub_(self.scaling[0]).mul_(self.scaling[1])
+        if self.has_gaps:
+            values.masked_fill_(on(self.device, ~self.present[rows]).view(-1, *[1] * len(self.shape)), 0)
+        return values
+
+
+class Tokens:
+    """Token ids, numbered again: 0 is padding, 1 a token that training never saw, the rest the vocabulary."""
+
+    def __init__(self, feature: Feature, fitted: Fitted, device: torch.device) -> None:
+        self.device, self.present, self.shape = device, feature.present, feature.values.shape[1:]
+        self.ids = feature.values
+        self.numbers = np.ones(1 + max(self.ids.max(), *fitted.vocabulary, 0), dtype=np.int64)
+        self.numbers[[0, *fitted.vocabulary]] = [0, *range(2, 2 + len(fitted.vocabulary))]
+
+    def take(self, rows: np.ndarray) -> Tensor:
+        return on(self.device, self.numbers[self.ids[rows]])
+
+
+class Words:
+    """Frozen word vectors, end to end."""
+
+    def __init__(self, feature: Feature, fitted: Fitted, device: torch.device) -> None:
+        self.device, self.present = device, feature.present
+        self.ids = feature.values
+        self.counts = np.count_nonzero(self.ids, axis=1)
+        self.table = on(device, feature.array("table"))
+        self.shape = tuple(self.table.shape[1:])
+
+    def take(self, rows: np.ndarray) -> Tensor:
+        ids = self.ids[rows]
+        return self.table.index_select(0, on(self.device, ids[ids > 0]))
+
+
+def open_column(feature: Feature, fitted: Fitted, device: torch.device) -> Values | Tokens | Words:
+    kinds: dict[str, type[Values | Tokens | Words]] = {"tokens": Tokens, "words": Words}
+    return kinds.get(feature.recipe.name, Values)(feature, fitted, device)

@@ -1,0 +1,122 @@
+"""Batches from a prepared dataset. Only training batches carry labels."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from harness.contract.batch import Batch, Targets, Turns
+from harness.contract.layout import on, ranges
+from harness.contract.model import Schema
+from harness.data.columns import open_column
+from harness.data.dataset import Dataset
+from harness.data.events import keywords, shared_elements
+from harness.data.feature import Feature
+from harness.data.fitted import Fitted, fit
+from harness.files import read_json
+
+EVALUATION_ROWS = {"dialogue": 1024, "turn": 64}  # per batch, about
+
+
+class Loader:
+    def __init__(
+        self,
+        dataset: Dataset,
+        features: Mapping[str, Path],
+        device: torch.device,
+        fold: int = 0,
+        fitted: Fitted | None = None,
+    ) -> None:
+        self.dataset, self.device, self.fold = dataset, device, fold
+        self.features = {name: Feature(folder) for name, folder in features.items()}
+        self.fitted = fitted or fit(dataset, self.features, fold)
+        self.columns = {
+            name: open_column(feature, self.fitted, device)
+            for name, feature in self.features.items()
+            if name not in ("events", "label_vectors")
+        }
+        self.gender = np.array(dataset.rows["gender"], dtype=np.int64)
+        self.dialogue = np.repeat(np.arange(len(dataset.lengths)), dataset.lengths)
+        speaker, previous = _speakers(dataset)
+        start, stop = dataset.offsets[self.dialogue], dataset.offsets[self.dialogue + 1]
+        texts, names = dataset.rows["text"], dataset.rows["speaker"]
+        self.turns = Turns(self.columns, speaker, previous, start, stop, texts, names, self._events(), device)
+
+    def _events(self) -> list:
+        if "events" not in self.features:
+            return []
+        events = read_json(self.features["events"].folder / "events.json")
+        if weights := self.fitted.keywords:
+            texts = self.dataset.rows["text"]
+            events = [named + keywords(text, weights) for named, text in zip(events, texts, strict=True)]
+        return shared_elements(events, self.dialogue)
+
+    @cached_property
+    def schema(self) -> Schema:
+        dataset, train = self.dataset, self.dataset.in_split("train", self.fold)
+        label_vectors = self.features.get("label_vectors")
+        return Schema(
+            task=dataset.info.task,
+            classes=len(dataset.info.classes),
+            class_shares=(dataset.class_totals("train", self.fold) / len(self.scored_rows("train"))).tolist(),
+            shapes={name: self.columns[name].shape if name in self.columns else () for name in self.features},
+            vocabulary=2 + len(self.fitted.vocabulary),
+            speakers=int(self.turns.speaker[train].max()) + 1,
+            conversational=bool(dataset.lengths[dataset.dialogues("train", self.fold)].max() > 1),
+            has_gender=bool({0, 1} <= set(self.gender[train & dataset.labelled].tolist())),
+            label_vectors=label_vectors.values.tolist() if label_vectors else None,
+        )
+
+    def scored_rows(self, split: str) -> np.ndarray:
+        return np.flatnonzero(self.dataset.in_split(split, self.fold) & self.dataset.labelled)
+
+    def training(self, unit: str, size: int, random: np.random.Generator, power: float = 0.0) -> list[Batch]:
+        """One epoch, shuffled. With a `power`, turns are drawn again and again to even out the classes."""
+        rows = self.scored_rows("train")
+        if unit == "turn" and power and self.schema.task == "single":
+            weights = np.array(self.schema.class_shares)[self.dataset.labels[rows]] ** -power
+            units = random.choice(rows, len(rows), p=weights / weights.sum())
+        else:
+            units = random.permutation(rows if unit == "turn" else np.unique(self.dialogue[rows]))
+        # Equal parts: a last batch of a few turns would get as large a step as a full one.
+        parts = (self._rows(unit, chosen) for chosen in np.array_split(units, -(-len(units) // size)))
+        return [Batch(self.turns, rows, lengths, self._targets(rows)) for rows, lengths in parts]
+
+    def evaluation(self, unit: str, wanted: np.ndarray) -> Iterator[tuple[Batch, np.ndarray]]:
+        """Batches that cover the wanted rows in order, each with a mask of those among its own."""
+        units = wanted if unit == "turn" else np.unique(self.dialogue[wanted])
+        sizes = np.ones_like(units) if unit == "turn" else self.dataset.lengths[units]
+        is_wanted = np.zeros(len(self.dataset), dtype=bool)
+        is_wanted[wanted] = True
+        batch_of = (sizes.cumsum() - 1) // EVALUATION_ROWS[unit]
+        for chosen in np.split(units, 1 + np.flatnonzero(np.diff(batch_of))):
+            rows, lengths = self._rows(unit, chosen)
+            yield Batch(self.turns, rows, lengths), is_wanted[rows]
+
+    def _rows(self, unit: str, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if unit == "turn":
+            return chosen, np.ones_like(chosen)
+        lengths = self.dataset.lengths[chosen]
+        return ranges(self.dataset.offsets[chosen], lengths), lengths
+
+    def _targets(self, rows: np.ndarray) -> Targets:
+        labelled = np.flatnonzero(self.dataset.labelled[rows])
+        labels, gender = self.dataset.labels[rows[labelled]], self.gender[rows[labelled]]
+        return Targets(
+            on(self.device, labelled), on(self.device, labels), labelled, labels, on(self.device, gender)
+        )
+
+
+def _speakers(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """Each turn's speaker, numbered within the dialogue, and the row of that speaker's previous turn."""
+    numbers, previous = [], []
+    for start, length in zip(dataset.offsets.tolist(), dataset.lengths.tolist(), strict=False):
+        seen: dict[str, tuple[int, int]] = {}
+        for row, name in enumerate(dataset.rows["speaker"][start : start + length], start):
+            number, last = seen.get(name, (len(seen), -1))
+            seen[name] = number, row
+            numbers.append(number)
+            previous.append(last)
+    return np.array(numbers), np.array(previous)

@@ -1,0 +1,1 @@
+"""Readers and feature extractors: source files in, a prepared folder out."""

@@ -1,0 +1,1 @@
+"""One module per kind of feature. Each fills a feature folder."""

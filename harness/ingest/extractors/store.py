@@ -1,0 +1,89 @@
+"""Write a feature batch by batch, so that memory stays small and an interrupted extraction continues."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from harness.console import progress
+from harness.files import read_json, write_json
+
+SAVE_SECONDS = 5.0
+
+
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+class Store:
+    def __init__(self, folder: Path, rows: int) -> None:
+        self.folder, self.rows = folder, rows
+        self.journal = folder / "progress.json"
+        saved = read_json(self.journal) if self.journal.exists() else {"state": "-" * rows, "problems": []}
+        self.state = np.array(list(saved["state"]))  # "-" to do, "+" present, "0" absent
+        self.problems: dict[int, str] = dict(saved["problems"])
+        self.values: Any = np.load(folder / "values.npy", mmap_mode="r+") if "+" in saved["state"] else None
+        self.saved_at = time.monotonic()
+        self.advance = lambda count: None
+
+    def pending(self) -> list[int]:
+        return np.flatnonzero(self.state == "-").tolist()
+
+    def put(self, rows: Sequence[int], values: np.ndarray) -> None:
+        if self.values is None:
+            self.values = self._allocate(values)
+        self.values[rows] = values
+        self._mark(rows, "+")
+
+    def _allocate(self, like: np.ndarray) -> np.memmap:
+        path, shape = self.folder / "values.npy", (self.rows, *like.shape[1:])
+        values = np.lib.format.open_memmap(path, "w+", like.dtype, shape)
+        # Written out in full: a mapped file with holes kills the process when the disk fills.
+        with path.open("r+b") as stream:
+            stream.seek(values.offset)
+            for start in range(0, values.nbytes, 2**24):
+                stream.write(bytes(min(2**24, values.nbytes - start)))
+        return values
+
+    def absent(self, rows: Sequence[int]) -> None:
+        self._mark(rows, "0")
+
+    def _mark(self, rows: Sequence[int], state: str) -> None:
+        self.state[rows] = state
+        self.advance(len(rows))
+        if time.monotonic() - self.saved_at > SAVE_SECONDS:
+            self.save()
+
+    def save(self) -> None:
+        if self.values is not None:
+            self.values.flush()
+        write_json(self.journal, {"state": "".join(self.state), "problems": list(self.problems.items())})
+        self.saved_at = time.monotonic()
+
+    def report(self) -> list[str]:
+        return [self.problems[row] for row in sorted(self.problems)]
+
+
+@contextmanager
+def filling(folder: Path, rows: int, title: str) -> Iterator[Store]:
+    store = Store(folder, rows)
+    try:
+        with progress(title, rows, rows - len(store.pending())) as store.advance, torch.inference_mode():
+            yield store
+    finally:
+        store.save()
+    np.save(folder / "present.npy", store.state == "+")
+
+
+def by_length(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
+    """Batches of indices with like lengths, longest first, each at most `budget` once padded."""
+    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    start = 0
+    while start < len(order):
+        count = max(1, budget // max(1, lengths[order[start]]))
+        yield order[start : start + count]
+        start += count

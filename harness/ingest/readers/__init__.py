@@ -1,0 +1,1 @@
+"""One module per source format. Each gives a `Source`."""

@@ -1,0 +1,47 @@
+"""Datasets known by name: downloaded once and checked against their hashes."""
+
+import os
+import urllib.request
+from pathlib import Path
+
+from harness.console import err
+from harness.errors import UserError
+from harness.files import atomic, cache_folder, sha256
+
+REPOSITORY = (
+    "https://raw.githubusercontent.com/declare-lab/MELD/2d2011b409d3ca2d7e94460cd007d434b1d0a102/data"
+)
+FILES = {
+    "meld": {
+        "MELD/train_sent_emo.csv": "d2fa2d6529cf03cac2989efec05c9b27d8fd2f4c8fc5974c7ae88aa537fa02db",
+        "MELD/dev_sent_emo.csv": "2e89c6f8aa182d6f62f8c6331aece905ac7273ca4999660bfb5213e1d0370c1c",
+        "MELD/test_sent_emo.csv": "8d37103938f7067600839fe29d5a114a6cd1bcdafb75bec101e06464c5006888",
+    },
+    "emorynlp": {
+        "emorynlp/emorynlp_train_final.csv": "462c66c333783adb801836d12d1424f48489bef4fb8ddfec7fbb2f08ce8211d5",
+        "emorynlp/emorynlp_dev_final.csv": "20edc9d5917fe705b17b849f7f288e495d4132a60353a6247c3800445bdf8734",
+        "emorynlp/emorynlp_test_final.csv": "dbc4b5638acd12c92a5f48def829e04f1c765cddffb4eedbe34216312e0d2d78",
+    },
+}
+MAX_BYTES = 20_000_000
+
+
+def download(name: str) -> Path:
+    """The folder that holds the dataset's files."""
+    folder = cache_folder("downloads", name)
+    for file, expected in FILES[name].items():
+        path = folder / Path(file).name
+        if path.exists() and sha256(path) == expected:
+            continue
+        url = f"{os.environ.get('HARNESS_DATA_URL', REPOSITORY).rstrip('/')}/{file}"
+        remedy = "Try again, or download the dataset's CSV files yourself and give their folder as --dataset."
+        err.print(f"Downloading {url} ...")
+        with atomic(path) as draft:
+            try:
+                with urllib.request.urlopen(url, timeout=60) as response:
+                    draft.write_bytes(response.read(MAX_BYTES))
+            except OSError as error:
+                raise UserError(f"Cannot download {url}: {error}. {remedy}") from error
+            if sha256(draft) != expected:
+                raise UserError(f"{url} does not have the expected checksum. {remedy}")
+    return folder

@@ -1,0 +1,1 @@
+"""The three architectures, a folder each."""

@@ -1,0 +1,1 @@
+"""DER-GCN. Equation numbers are those of arXiv:2312.10579."""

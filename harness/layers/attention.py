@@ -1,0 +1,59 @@
+"""Attention between the turns of one dialogue.
+
+A matrix over pairs of turns is kept as [N, heads, longest]: a row per turn, and a column per position in that
+turn's own dialogue.
+"""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from harness.contract import Attention, Layout
+
+
+def pair_scores(queries: Tensor, keys: Tensor, layout: Layout) -> Tensor:
+    """Dot products of [N, heads, d] with [N, heads, d]. Columns outside `layout.real` mean nothing."""
+    blocks = [
+        F.pad((q.transpose(1, 2) @ k.permute(0, 2, 3, 1)).transpose(1, 2), (0, layout.longest - k.shape[1]))
+        for q, k in zip(layout.pad(queries), layout.pad(keys), strict=True)
+    ]
+    return layout.unpad(blocks)
+
+
+def pair_softmax(scores: Tensor, layout: Layout) -> Tensor:
+    return scores.masked_fill(~layout.real[:, None], -torch.inf).softmax(-1)
+
+
+def mix(weights: Tensor, values: Tensor, layout: Layout) -> Tensor:
+    """Weighted sums, [N, heads, d], of each dialogue's `values`."""
+    blocks = [
+        (w[..., : v.shape[1]].transpose(1, 2) @ v.transpose(1, 2)).transpose(1, 2)
+        for w, v in zip(layout.pad(weights), layout.pad(values), strict=True)
+    ]
+    return layout.unpad(blocks)
+
+
+def at_edges(scores: Tensor, target: np.ndarray, source: np.ndarray, layout: Layout) -> Tensor:
+    """The entries of a one-head matrix for some pairs of turns."""
+    return layout.take(scores.flatten(), target * layout.longest + layout.position[source])
+
+
+def expose(weights: Tensor, layout: Layout) -> Attention:
+    """Pair weights, averaged over heads, as a model reports them."""
+    edges = layout.window(layout.longest, layout.longest)
+    return Attention(edges, at_edges(weights.mean(1), edges.target, edges.source, layout))
+
+
+class MatchingAttention(nn.Module):
+    """Each turn becomes a mixture of its dialogue's turns, scored by φ((W h_t + b)·h_j)."""
+
+    def __init__(self, width: int, tanh: bool) -> None:
+        super().__init__()
+        self.query = nn.Linear(width, width)
+        self.tanh = tanh
+
+    def forward(self, h: Tensor, layout: Layout) -> tuple[Tensor, Attention | None]:
+        scores = pair_scores(self.query(h)[:, None], h[:, None], layout)
+        weights = pair_softmax(scores.tanh() if self.tanh else scores, layout)
+        return mix(weights, h[:, None], layout)[:, 0], None if self.training else expose(weights, layout)

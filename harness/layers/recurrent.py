@@ -1,0 +1,84 @@
+"""GRU and LSTM layers over flat rows."""
+
+from typing import Literal
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence
+
+from harness.contract import Layout
+from harness.layers import basic
+from harness.layers.scan import GRUScan, LSTMScan
+
+
+def unpack(states: Tensor, layout: Layout) -> Tensor:
+    """[direction, slot, d] to [N, directions·d]."""
+    directions, size, width = states.shape
+    slots = (
+        layout.packing.inverse[:directions] + size * torch.arange(directions, device=states.device)[:, None]
+    )
+    return states.flatten(0, 1).index_select(0, slots.T.flatten()).view(size, directions * width)
+
+
+def pack(values: Tensor, layout: Layout, rows: np.ndarray | None = None) -> Tensor:
+    """[N, direction, d] to [direction, slot, d]. With `rows`, the sequences consist of `values[rows]`."""
+    directions = values.shape[1]
+    order = layout.packing.order[:directions]
+    order = order if rows is None else layout.tensor(rows)[order]
+    index = directions * order + torch.arange(directions, device=values.device)[:, None]
+    return values.flatten(0, 1).index_select(0, index.flatten()).unflatten(0, index.shape)
+
+
+class Recurrent(nn.Module):
+    """torch's GRU or LSTM, with the same weights and results, on sequences that are never padded."""
+
+    def __init__(
+        self,
+        kind: Literal["gru", "lstm"],
+        inputs: int,
+        hidden: int,
+        layers: int = 1,
+        bidirectional: bool = True,
+        dropout: float = 0.0,
+    ) -> None:
+        super().__init__()
+        cell, self.scan = (nn.GRU, GRUScan) if kind == "gru" else (nn.LSTM, LSTMScan)
+        self.rnn = cell(inputs, hidden, layers, bidirectional=bidirectional, dropout=dropout * (layers > 1))
+        self.directions = 1 + bidirectional
+        self.width = self.directions * hidden
+
+    def forward(
+        self, x: Tensor, layout: Layout, rows: np.ndarray | None = None, first: Tensor | None = None
+    ) -> Tensor:
+        """[N, inputs] to [N, width].
+
+        With `rows`, the sequences consist of `x[rows]`, and a row that recurs is projected only once.
+        `first`, [B, hidden], is the initial state of a one-layer, one-directional GRU.
+        """
+        if layout.size == 0:
+            return x.new_zeros(0, self.width)
+        packing, rnn = layout.packing, self.rnn
+        start = None if first is None else first.index_select(0, packing.ranking[: packing.sizes[0]])[None]
+        if x.is_cuda:  # cuDNN
+            packed = PackedSequence(pack(x[:, None], layout, rows)[0], torch.tensor(packing.sizes))
+            return rnn(packed, start)[0].data.index_select(0, packing.inverse[0])
+        if start is None:
+            start = x.new_zeros(self.directions, packing.sizes[0], rnn.hidden_size)
+        for layer in range(rnn.num_layers):
+            weights = rnn.all_weights[layer * self.directions : (layer + 1) * self.directions]
+            w_input, w_hidden, b_input, b_hidden = (torch.stack(each) for each in zip(*weights, strict=True))
+            x = basic.dropout(x, rnn.dropout, self.training and layer > 0)
+            projected = F.linear(x, w_input.flatten(0, 1), b_input.flatten()).unflatten(
+                1, (self.directions, -1)
+            )
+            inputs = pack(projected, layout, None if layer else rows)
+            x = unpack(self.scan.apply(inputs, w_hidden, b_hidden, start, packing), layout)
+        return x
+
+    def regular(self, x: Tensor) -> Tensor:
+        """[B, T, inputs] to [B, T, width], for sequences of one length."""
+        if x.is_cuda or self.scan is LSTMScan:  # with no padding to skip, cuDNN and oneDNN are fastest
+            return self.rnn(x.transpose(0, 1))[0].transpose(0, 1)
+        return self(x.flatten(0, 1), Layout(np.full(len(x), x.shape[1]), x.device)).unflatten(0, x.shape[:2])

@@ -1,0 +1,124 @@
+"""GRU and LSTM recurrences over packed steps, with their backward passes written out.
+
+On a CPU, torch's own layers either compute the padding or take the weight gradient one step at a time.
+Here a step does only what depends on the step before; the rest is one product over all steps.
+Tensors are [direction, slot, feature], with slots ordered as in `Packing`.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from harness.contract.layout import Packing
+
+
+def _steps(packing: Packing, *tensors: Tensor) -> list[tuple[Any, ...]]:
+    return list(zip(packing.sizes, *(tensor.split(packing.sizes, 1) for tensor in tensors), strict=True))
+
+
+def _earlier(packing: Packing, first: Tensor, states: Tensor) -> Tensor:
+    return torch.cat([first, states], 1).index_select(1, packing.previous)
+
+
+class GRUScan(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, first: Tensor, packing: Packing
+    ) -> Tensor:
+        """`inputs` is W_i x + b_i for the reset, update and candidate gates, in torch's order."""
+        width = first.shape[-1]
+        hidden = bias[:, None].expand_as(inputs).clone(memory_format=torch.contiguous_format)
+        gates, states = inputs.clone(), inputs.new_empty(*inputs.shape[:2], width)
+        parts = (
+            hidden,
+            *hidden.split(2 * width, -1),
+            *gates.split(2 * width, -1),
+            *gates.split(width, -1)[:2],
+        )
+        state, matrix = first, weight.mT.contiguous()
+        for size, from_h, h_rz, h_n, rz, candidate, reset, update, out in _steps(packing, *parts, states):
+            state = state[:, :size]
+            from_h.baddbmm_(state, matrix)
+            rz.add_(h_rz).sigmoid_()
+            state = torch.lerp(candidate.addcmul_(reset, h_n).tanh_(), state, update, out=out)
+        ctx.packing = packing
+        ctx.save_for_backward(weight, first, hidden, gates, states)
+        return states
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+        weight, first, hidden, gates, states = ctx.saved_tensors
+        earlier = _earlier(ctx.packing, first, states)
+        reset, update, candidate = gates.chunk(3, -1)
+        # The derivative of a state by each gate's input from the state before.
+        by_candidate = (1 - update) * (1 - candidate.square())
+        by_n = by_candidate * reset
+        by_reset = by_n * hidden.chunk(3, -1)[2] * (1 - reset)
+        slopes = torch.stack([by_reset, (earlier - candidate) * update * (1 - update), by_n], 2)
+
+        total, carry = grad.clone(memory_format=torch.contiguous_format), None
+        d_hidden = slopes.flatten(2)
+        for _, d_state, d_wide, slope, d_gates, z in reversed(
+            _steps(ctx.packing, total, total.unsqueeze(2), slopes, d_hidden, update)
+        ):
+            if carry is not None:
+                d_state[:, : carry.shape[1]].add_(carry)
+            slope.mul_(d_wide)
+            carry = (d_state * z).baddbmm_(d_gates, weight)
+        d_weight, d_bias = d_hidden.mT @ earlier, d_hidden.sum(1)
+        torch.mul(total, by_candidate, out=slopes[:, :, 2])  # the reset gate does not scale the input's part
+        return d_hidden, d_weight, d_bias, carry, None
+
+
+class LSTMScan(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, first: Tensor, packing: Packing
+    ) -> Tensor:
+        """`inputs` is W_i x + b_i for the input, forget, candidate and output gates. Cells start at zero."""
+        width = first.shape[-1]
+        # tanh(x) = 2·sigmoid(2x) - 1, so that one sigmoid over whole rows serves all four gates.
+        double = inputs.new_ones(4 * width)
+        double[2 * width : 3 * width] = 2
+        gates, matrix = (inputs + bias[:, None]).mul_(double), (weight.mT * double).contiguous()
+        cells, squashed, states = inputs.new_empty(3, *inputs.shape[:2], width)
+        state, cell = first, torch.zeros_like(first)
+        for size, step, i, f, g, o, new_cell, tanh, out in _steps(
+            packing, gates, *gates.chunk(4, -1), cells, squashed, states
+        ):
+            step.baddbmm_(state[:, :size], matrix).sigmoid_()
+            cell = torch.mul(f, cell[:, :size], out=new_cell).addcmul_(i, g, value=2).sub_(i)
+            state = torch.mul(o, torch.tanh(cell, out=tanh), out=out)
+        ctx.packing = packing
+        ctx.save_for_backward(weight, first, gates, cells, squashed, states)
+        return states
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+        weight, first, gates, cells, squashed, states = ctx.saved_tensors
+        i, f, g, o = gates.chunk(4, -1)
+        # The derivative of the cell by the first three gates' inputs, and of the state by the fourth's.
+        d_gates = torch.addcmul(gates, gates, gates, value=-1)
+        by_i, by_f, by_g, by_o = d_gates.chunk(4, -1)
+        by_i.mul_(2 * g - 1)
+        by_f.mul_(_earlier(ctx.packing, torch.zeros_like(first), cells))
+        by_g.mul_(4 * i)
+        by_o.mul_(squashed)
+        d_cells = torch.addcmul(o, states, squashed, value=-1)
+
+        total, carry = grad.clone(memory_format=torch.contiguous_format), None
+        three = d_gates.unflatten(-1, (4, -1))[:, :, :3]
+        for _, d_state, d_cell, d_wide, d_three, d_o, d_step, forget in reversed(
+            _steps(ctx.packing, total, d_cells, d_cells.unsqueeze(2), three, by_o, d_gates, f)
+        ):
+            if carry is not None:
+                d_state[:, : carry[0].shape[1]].add_(carry[0])
+            d_cell.mul_(d_state)
+            if carry is not None:
+                d_cell[:, : carry[0].shape[1]].addcmul_(carry[1], carry[2])
+            d_three.mul_(d_wide)
+            d_o.mul_(d_state)
+            carry = torch.bmm(d_step, weight), d_cell, forget
+        assert carry is not None
+        return d_gates, d_gates.mT @ _earlier(ctx.packing, first, states), d_gates.sum(1), carry[0], None

@@ -1,0 +1,159 @@
+"""A search-space file: a model's defaults, the ranges to search, and its ablations."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from harness.errors import UserError, unknown
+
+Settings = dict[str, Any]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Interval(Strict):
+    low: float
+    high: float
+    log: bool = False
+    integer: bool = False  # follows the setting's type
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError("low must be below high")
+        if self.log and self.low <= 0:
+            raise ValueError("a log range must be above 0")
+        return self
+
+
+class Ablation(Strict):
+    title: str
+    group: str = "Components"  # the table that it belongs to
+    set: Settings = {}
+    modalities: list[str] | None = None
+    needs: list[str] = []  # inputs that the model must be reading, or "fusion" for two modalities or more
+
+
+Range = Interval | list[Any]
+
+
+class Space(Strict):
+    epochs: int = Field(60, ge=1)
+    defaults: Settings = {}
+    datasets: dict[str, Settings] = {}  # other defaults, by dataset
+    without_gpu: Settings = {}
+    ranges: dict[str, Range] = {}
+    ablations: dict[str, Ablation] = {}
+
+    def corners(self) -> Iterator[Settings]:
+        """The defaults, then the defaults with each end or choice of each range."""
+        yield self.defaults
+        for key, values in self.ranges.items():
+            for value in (values.low, values.high) if isinstance(values, Interval) else values:
+                yield self.defaults | {key: value}
+
+
+FALLBACK = Space(
+    ranges={
+        "lr": Interval(low=1e-4, high=5e-3, log=True),
+        "weight_decay": Interval(low=1e-6, high=1e-2, log=True),
+    }
+)
+
+
+def read_yaml(path: Path) -> Settings:
+    try:
+        content = yaml.safe_load(path.read_bytes()) or {}
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict):
+        raise UserError(f"{path} must hold `key: value` lines.")
+    return content
+
+
+def parse_settings(pairs: Iterable[str]) -> Settings:
+    """KEY=VALUE options. The values stay text until the model's config gives them a type."""
+    settings = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise UserError(f"--set takes KEY=VALUE, such as lr=0.001, but got {pair!r}.")
+        settings[key.strip()] = value.strip()
+    return settings
+
+
+def explain(error: ValidationError) -> str:
+    # A range is tried as an interval and as a list: keep the complaint about the form that it has.
+    problems = [
+        item for item in error.errors() if item["type"] not in ("list_type", "model_type")
+    ] or error.errors()
+    place = ".".join(str(part) for part in problems[0]["loc"] if "[" not in str(part))
+    if problems[0]["type"] == "extra_forbidden":
+        return f"{place} is not a known key"
+    given = "" if isinstance(problems[0]["input"], dict) else f" (got {problems[0]['input']!r})"
+    return f"{place}: {problems[0]['msg'].removeprefix('Value error, ')}{given}".removeprefix(": ")
+
+
+def check(config: type[BaseModel], settings: Settings, origin: str) -> Settings:
+    """Every field of the config, typed."""
+    for key in settings:
+        if key not in config.model_fields:
+            raise UserError(f"{origin}: {unknown('setting', str(key), config.model_fields)}")
+    try:
+        return config.model_validate(settings).model_dump(mode="json")
+    except ValidationError as error:
+        raise UserError(f"{origin}: {explain(error)}.") from error
+
+
+def load(paths: Iterable[Path | None]) -> Space:
+    """The model's own file, then any that amend it. Ranges are replaced as a whole; defaults one by one."""
+    space = FALLBACK
+    for path in filter(None, paths):
+        try:
+            layer = Space.model_validate(read_yaml(path))
+        except ValidationError as error:
+            raise UserError(f"{path}: {explain(error)}.") from error
+        given = {key: getattr(layer, key) for key in layer.model_fields_set}
+        # A default given later outranks an earlier file's defaults for a dataset or a machine too.
+        kept = {name: _without(values, layer.defaults) for name, values in space.datasets.items()}
+        inherited = {"datasets": kept, "without_gpu": _without(space.without_gpu, layer.defaults)}
+        space = space.model_copy(update=inherited | given | {"defaults": space.defaults | layer.defaults})
+    return space
+
+
+def _without(settings: Settings, keys: Iterable[str]) -> Settings:
+    return {key: value for key, value in settings.items() if key not in keys}
+
+
+def resolve(
+    space: Space, config: type[BaseModel], fixed: Settings, *, name: str, family: str, gpu: bool
+) -> Space:
+    """The space for one dataset and machine: whole, typed and checked. A fixed setting is not searched."""
+    for other in (*space.datasets.values(), space.without_gpu, *(a.set for a in space.ablations.values())):
+        check(config, space.defaults | other, f"The search space of {name}")
+    published = space.datasets.get(family.rstrip("4"), {})  # four-class IEMOCAP has IEMOCAP's settings
+    defaults = check(config, space.defaults | published | ({} if gpu else space.without_gpu) | fixed, name)
+    switches = {key for ablation in space.ablations.values() for key in ablation.set}
+    ranges: dict[str, Range] = {}
+    for key, values in _without(space.ranges, fixed).items():
+        origin = f"The range of {key} for {name}"
+        if key in switches:
+            raise UserError(
+                f"{origin}: an ablation switch is never searched. Fix it with --set and --as instead."
+            )
+        ends = [values.low, values.high] if isinstance(values, Interval) else values
+        typed = [check(config, defaults | {key: value}, origin)[key] for value in ends]
+        if not typed:
+            raise UserError(f"{origin} is empty.")
+        if isinstance(values, Interval):
+            ranges[key] = values.model_copy(update={"integer": isinstance(typed[0], int)})
+        else:
+            ranges[key] = [value for index, value in enumerate(typed) if value not in typed[:index]]
+    return Space(epochs=space.epochs, defaults=defaults, ranges=ranges, ablations=space.ablations)

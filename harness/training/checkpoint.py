@@ -1,0 +1,42 @@
+"""A trained model on disk, with all that it needs to read new data."""
+
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from pydantic import BaseModel
+
+from harness.contract import Model, Schema
+from harness.data.fitted import Fitted
+from harness.files import write_bytes, write_text
+from harness.registry import Entry
+
+
+class Description(BaseModel):
+    config: dict[str, Any]
+    built_for: Schema
+    fitted: Fitted
+    saw: dict[str, str] = {"train": "weights and fitted statistics", "val": "choice of epoch and threshold"}
+
+
+def save(folder: Path, model: Model, fitted: Fitted) -> None:
+    weights = {
+        name: tensor.detach().cpu().contiguous().clone() for name, tensor in model.state_dict().items()
+    }
+    write_bytes(folder / "model.safetensors", safetensors.torch.save(weights))
+    description = Description(
+        config=model.config.model_dump(mode="json"), built_for=model.schema, fitted=fitted
+    )
+    write_text(folder / "model.json", description.model_dump_json())
+
+
+def describe(folder: Path) -> Description:
+    return Description.model_validate_json((folder / "model.json").read_bytes())
+
+
+def load(folder: Path, entry: Entry, device: torch.device) -> Model:
+    description = describe(folder)
+    model = entry.model(entry.config.model_validate(description.config), description.built_for)
+    model.load_state_dict(safetensors.torch.load_file(folder / "model.safetensors"))
+    return model.to(device).eval()

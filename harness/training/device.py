@@ -1,0 +1,23 @@
+"""Set torch up so that one seed gives one result."""
+
+import os
+
+import numpy as np
+import torch
+
+
+def setup(threads: int, gpu: bool) -> torch.device:
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS is repeatable only with this
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)  # decayed weights otherwise slow a CPU many times over
+    if gpu:
+        torch.use_deterministic_algorithms(True, warn_only=True)
+        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+        torch.backends.cudnn.allow_tf32 = False  # or a turn's logits would depend on its batch mates
+    return torch.device("cuda" if gpu else "cpu")
+
+
+def seed_everything(*keys: int) -> np.random.Generator:
+    random = np.random.default_rng(keys)
+    torch.manual_seed(int(random.integers(2**63)))
+    return random

@@ -1,0 +1,158 @@
+"""Train one configuration, epoch by epoch, on the training and validation splits."""
+
+import math
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from harness import metrics, registry
+from harness.contract import Batch, Stage
+from harness.curve import Curve, Epoch
+from harness.data.loader import Loader
+from harness.errors import RunError
+from harness.files import digest, write_with
+from harness.training.device import seed_everything
+from harness.training.evaluate import predict
+from harness.training.job import Job
+from harness.training.optimiser import Optimiser
+
+SNAPSHOT_SECONDS = 30.0  # a run saves its state after any epoch that ends this long after the last save
+
+
+class DivergedError(RunError):
+    pass
+
+
+class Run:
+    """Each epoch is seeded by itself, so a run that continues from a snapshot ends as an unbroken one would."""
+
+    def __init__(self, job: Job, loader: Loader, snapshot: Path | None = None) -> None:
+        self.job, self.loader, self.snapshot = job, loader, snapshot
+        self.task = loader.schema.task
+        self.metric = metrics.objective_metric(self.task)
+        self.validation = loader.scored_rows("val")
+        self.clock = self.saved_at = time.monotonic()
+
+        entry = registry.find(job.model)
+        random = seed_everything(job.seed, 0)
+        self.model = entry.model(entry.config.model_validate(job.config), loader.schema).to(loader.device)
+        with torch.no_grad():
+            self.model.fit(self._all_training_batches(random))
+        self.curve = Curve(parameters=sum(p.numel() for p in self.model.parameters() if p.requires_grad))
+        self.best_weights: dict[str, Tensor] = {}
+
+    def _all_training_batches(self, random: np.random.Generator) -> Iterator[Batch]:
+        batches = self.loader.training(self.model.unit, self.model.config.batch_size, random)
+        while batches:
+            yield batches.pop()
+
+    def epochs(self) -> Iterator[Epoch]:
+        """Yield after each epoch. When it is exhausted, the model holds the best epoch's weights."""
+        stages = self.model.stages()
+        budgets = [int(stage.share * self.job.epochs) for stage in stages[:-1]]
+        budgets.append(self.job.epochs - sum(budgets))
+        saved = self._restore()
+        yield from list(self.curve.epochs)
+        names = [stage.name for stage in stages]
+        first = names.index(self.curve.epochs[-1].stage) if saved else 0
+        for stage, budget in list(zip(stages, budgets, strict=True))[first:]:
+            self.model.stage = stage.name
+            optimisers = [Optimiser(update, self.model.config) for update in stage.updates]
+            for optimiser, state in zip(optimisers, saved, strict=False):
+                optimiser.adam.load_state_dict(state)
+            saved = []
+            while len(history := self._history(stage)) < budget and not self._stalled(history):
+                epoch = self._epoch(stage, optimisers, history, budget, scored=stage is stages[-1])
+                if all(
+                    self.metric.gain(epoch.val_score) > self.metric.gain(past.val_score) for past in history
+                ):
+                    self.best_weights = {key: value.clone() for key, value in self.model.state_dict().items()}
+                self.curve.epochs.append(epoch)
+                self.clock, started = time.monotonic(), self.clock
+                self.curve.seconds += self.clock - started
+                if self.snapshot and self.clock - self.saved_at > SNAPSHOT_SECONDS:
+                    self._save(self.snapshot, optimisers)
+                yield epoch
+            if history:
+                self.model.load_state_dict(self.best_weights)
+        self.model.stage = None
+
+    def _history(self, stage: Stage) -> list[Epoch]:
+        return [epoch for epoch in self.curve.epochs if epoch.stage == stage.name]
+
+    def _stalled(self, history: list[Epoch]) -> bool:
+        if not history:
+            return False
+        best_score = np.argmax([self.metric.gain(epoch.val_score) for epoch in history])
+        best_loss = np.argmin([epoch.val_loss for epoch in history])
+        return len(history) - 1 - int(max(best_score, best_loss)) >= self.model.config.patience
+
+    def _epoch(
+        self, stage: Stage, optimisers: list[Optimiser], history: list[Epoch], budget: int, scored: bool
+    ) -> Epoch:
+        model, number = self.model, len(self.curve.epochs) + 1
+        started = time.perf_counter()
+        random = seed_everything(self.job.seed, number)
+        batches = self.loader.training(model.unit, model.config.batch_size, random, model.sampling_power())
+        for optimiser in optimisers:
+            optimiser.begin_epoch([epoch.val_loss for epoch in history])
+        model.train()
+        steps, losses = len(batches), []
+        while batches:
+            batch = batches.pop()  # so that the inputs it has fetched are freed
+            output = model(batch)
+            progress = len(history) + (len(losses) + 0.5) / steps
+            losses.append([optimiser.step(output, batch, progress, budget) for optimiser in optimisers][-1])
+        loss = torch.stack(losses).mean().item()  # the pass's one wait for the device
+        seconds = time.perf_counter() - started
+
+        truth = self.loader.dataset.labels[self.validation]
+        probabilities = predict(model, self.loader, self.validation).probabilities
+        if not (math.isfinite(loss) and np.isfinite(probabilities).all()):
+            raise DivergedError(
+                f"Training diverged in epoch {number}: its loss or predictions are not finite."
+            )
+        score, threshold = metrics.validate(self.task, truth, probabilities)
+        val_loss = metrics.log_loss(self.task, truth, probabilities)
+        return Epoch(
+            stage=stage.name,
+            scored=scored,
+            loss=loss,
+            val_loss=val_loss,
+            val_score=score,
+            threshold=threshold,
+            seconds=seconds,
+        )
+
+    def _identity(self) -> str:
+        job = self.job
+        return digest(
+            job.config, job.seed, job.epochs, job.fold, [path.name for path in job.features.values()]
+        )
+
+    def _save(self, path: Path, optimisers: list[Optimiser]) -> None:
+        state = {
+            "identity": self._identity(),
+            "curve": self.curve.model_dump(),
+            "weights": self.model.state_dict(),
+            "best": self.best_weights,
+            "optimisers": [optimiser.adam.state_dict() for optimiser in optimisers],
+        }
+        write_with(path, lambda stream: torch.save(state, stream))
+        self.saved_at = time.monotonic()
+
+    def _restore(self) -> list[dict[str, Any]]:
+        """Continue from the snapshot, if this job left one, and return its optimisers' states."""
+        if not (self.snapshot and self.snapshot.exists()):
+            return []
+        state = torch.load(self.snapshot, map_location=self.loader.device, weights_only=True)
+        if state["identity"] != self._identity():
+            return []
+        self.curve, self.best_weights = Curve.model_validate(state["curve"]), state["best"]
+        self.model.load_state_dict(state["weights"])
+        return state["optimisers"]

@@ -52,9 +52,7 @@ class Entry:
     def space_file(self) -> Path | None:
         if self.is_builtin:
             return bundled("search_spaces") / f"{self.name}.yaml"
-        return next(
-            (path for end in (".yaml", ".yml") if (path := self.path.with_suffix(end)).exists()), None
-        )
+        return next((path for end in (".yaml", ".yml") if (path := self.path.with_suffix(end)).exists()), None)
 
     @property
     def source_hash(self) -> str:
@@ -94,9 +92,7 @@ def find_all(names: str) -> list[Entry]:
     expanded = [each for name in listed for each in (builtin() if name.casefold() == "all" else [name])]
     entries = list(dict.fromkeys(map(find, expanded)))
     if len({entry.name.casefold() for entry in entries}) < len(entries):
-        raise UserError(
-            "Two of the models have the same name. Rename one file, or sweep it by itself with --as."
-        )
+        raise UserError("Two of the models have the same name. Rename one file, or sweep it by itself with --as.")
     return entries
 
 
@@ -112,9 +108,7 @@ def _load(entry: Entry) -> "type[Model]":
     own = {item for item in classes if item.__module__ == module.__name__}
     found = [item for item in own if not any(other is not item and issubclass(other, item) for other in own)]
     if len(found) != 1:
-        raise UserError(
-            f"{entry.path} must define one subclass of harness.contract.Model; it has {len(found)}."
-        )
+        raise UserError(f"{entry.path} must define one subclass of harness.contract.Model; it has {len(found)}.")
     return found[0]
 
 
@@ -127,11 +121,7 @@ def _import_file(entry: Entry) -> ModuleType:
     try:
         spec.loader.exec_module(module)
     except Exception as error:
-        lines = [
-            frame.lineno
-            for frame in traceback.extract_tb(error.__traceback__)
-            if frame.filename == spec.origin
-        ]
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == spec.origin]
         where = f", line {lines[-1]}" if lines else ""
         raise UserError(f"Cannot load {entry.path}{where}: {type(error).__name__}: {error}") from error
     return module

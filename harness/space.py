@@ -91,9 +91,7 @@ def parse_settings(pairs: Iterable[str]) -> Settings:
 
 def explain(error: ValidationError) -> str:
     # A range is tried as an interval and as a list: keep the complaint about the form that it has.
-    problems = [
-        item for item in error.errors() if item["type"] not in ("list_type", "model_type")
-    ] or error.errors()
+    problems = [item for item in error.errors() if item["type"] not in ("list_type", "model_type")] or error.errors()
     place = ".".join(str(part) for part in problems[0]["loc"] if "[" not in str(part))
     if problems[0]["type"] == "extra_forbidden":
         return f"{place} is not a known key"
@@ -132,9 +130,7 @@ def _without(settings: Settings, keys: Iterable[str]) -> Settings:
     return {key: value for key, value in settings.items() if key not in keys}
 
 
-def resolve(
-    space: Space, config: type[BaseModel], fixed: Settings, *, name: str, family: str, gpu: bool
-) -> Space:
+def resolve(space: Space, config: type[BaseModel], fixed: Settings, *, name: str, family: str, gpu: bool) -> Space:
     """The space for one dataset and machine: whole, typed and checked. A fixed setting is not searched."""
     for other in (*space.datasets.values(), space.without_gpu, *(a.set for a in space.ablations.values())):
         check(config, space.defaults | other, f"The search space of {name}")
@@ -145,9 +141,7 @@ def resolve(
     for key, values in _without(space.ranges, fixed).items():
         origin = f"The range of {key} for {name}"
         if key in switches:
-            raise UserError(
-                f"{origin}: an ablation switch is never searched. Fix it with --set and --as instead."
-            )
+            raise UserError(f"{origin}: an ablation switch is never searched. Fix it with --set and --as instead.")
         ends = [values.low, values.high] if isinstance(values, Interval) else values
         typed = [check(config, defaults | {key: value}, origin)[key] for value in ends]
         if not typed:

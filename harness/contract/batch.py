@@ -56,9 +56,7 @@ class Transcript(NamedTuple):
 class Batch:
     """Whole dialogues or, for a model whose unit is the turn, single turns as sequences of one."""
 
-    def __init__(
-        self, turns: Turns, rows: np.ndarray, lengths: np.ndarray, targets: Targets | None = None
-    ) -> None:
+    def __init__(self, turns: Turns, rows: np.ndarray, lengths: np.ndarray, targets: Targets | None = None) -> None:
         self._turns, self._rows = turns, rows
         self.layout = Layout(lengths, turns.device)
         self.targets = targets  # None except in training
@@ -88,10 +86,10 @@ class Batch:
     def speaker(self) -> np.ndarray:
         return self._turns.speaker[self._rows]
 
-    def words(self) -> tuple[Tensor, np.ndarray]:
-        """The word vectors of all turns end to end, [W, D], and how many each turn has."""
+    def words(self) -> tuple[Tensor, np.ndarray, np.ndarray]:
+        """The vectors of the distinct words after one of zeros; each word's index there, end to end; words per turn."""
         column: Any = self._turns.columns["words"]
-        return column.take(self._rows), column.counts[self._rows]
+        return column.distinct(self._rows)
 
     def previous(self) -> tuple["Batch", np.ndarray]:
         """The same speaker's previous turns, and which turns of this batch have one."""
@@ -108,8 +106,7 @@ class Batch:
             strict=True,
         )
         return [
-            Transcript(turns.texts[a:b], turns.names[a:b], turns.speaker[a:b].tolist(), row - a)
-            for row, a, b in spans
+            Transcript(turns.texts[a:b], turns.names[a:b], turns.speaker[a:b].tolist(), row - a) for row, a, b in spans
         ]
 
     def events(self) -> list[tuple[Edges, np.ndarray]]:
@@ -119,9 +116,7 @@ class Batch:
             first = graph.indptr[self._rows].astype(np.int64)
             counts = graph.indptr[self._rows + 1] - first
             entries, target = ranges(first, counts), np.repeat(np.arange(len(self)), counts)
-            found.append(
-                (Edges(target + graph.indices[entries] - self._rows[target], target), graph.data[entries])
-            )
+            found.append((Edges(target + graph.indices[entries] - self._rows[target], target), graph.data[entries]))
         return found
 
     def tensor(self, array: np.ndarray) -> Tensor:

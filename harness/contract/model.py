@@ -79,9 +79,7 @@ class Update:
     parameters: Iterable[nn.Parameter] | Sequence[dict[str, Any]]  # or groups, as torch.optim takes them
     decoupled: bool = False  # weight decay as in AdamW, rather than as an L2 term
     clip: Callable[[list[Tensor]], object] | None = None  # limits the parameters' gradients in place
-    schedule: Callable[[float, int], float] | None = (
-        None  # (epochs done, epochs in all) to a factor on the rates
-    )
+    schedule: Callable[[float, int], float] | None = None  # (epochs done, epochs in all) to a factor on the rates
     plateau: int | None = None  # divide the rates by ten when validation loss stalls for this many epochs
 
 

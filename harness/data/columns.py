@@ -21,9 +21,7 @@ class Values:
         if feature.values.nbytes <= RESIDENT_BYTES:
             self.values = self.values.to(device)
         scaling = fitted.scaling.get(feature.recipe.name)
-        self.scaling = (
-            torch.tensor([scaling.mean, scaling.factor], device=device).unbind() if scaling else None
-        )
+        self.scaling = torch.tensor([scaling.mean, scaling.factor], device=device).unbind() if scaling else None
 
     def take(self, rows: np.ndarray) -> Tensor:
         values = self.values.index_select(0, on(self.values.device, rows)).to(self.device).float()
@@ -48,18 +46,22 @@ class Tokens:
 
 
 class Words:
-    """Frozen word vectors, end to end."""
+    """Frozen word vectors."""
 
     def __init__(self, feature: Feature, fitted: Fitted, device: torch.device) -> None:
         self.device, self.present = device, feature.present
         self.ids = feature.values
-        self.counts = np.count_nonzero(self.ids, axis=1)
         self.table = on(device, feature.array("table"))
         self.shape = tuple(self.table.shape[1:])
 
     def take(self, rows: np.ndarray) -> Tensor:
+        """[N, words, D], padded with zeros."""
+        return self.table[on(self.device, self.ids[rows])]
+
+    def distinct(self, rows: np.ndarray) -> tuple[Tensor, np.ndarray, np.ndarray]:
         ids = self.ids[rows]
-        return self.table.index_select(0, on(self.device, ids[ids > 0]))
+        used, index = np.unique(np.r_[0, ids[ids > 0]], return_inverse=True)
+        return self.table[on(self.device, used)], index[1:], np.count_nonzero(ids, axis=1)
 
 
 def open_column(feature: Feature, fitted: Fitted, device: torch.device) -> Values | Tokens | Words:

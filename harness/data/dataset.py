@@ -60,9 +60,7 @@ class Dataset:
             self.splits: np.ndarray = np.load(self.folder / "splits.npy")
             self.rows: dict[str, list[Any]] = read_json(self.folder / "rows.json")
         except (OSError, ValueError, KeyError, TypeError, EOFError) as error:
-            raise UserError(
-                f"The prepared dataset {folder} is damaged ({error}). Prepare it again."
-            ) from error
+            raise UserError(f"The prepared dataset {folder} is damaged ({error}). Prepare it again.") from error
         self.lengths = np.diff(self.offsets)
 
     def __len__(self) -> int:

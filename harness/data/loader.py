@@ -104,9 +104,7 @@ class Loader:
     def _targets(self, rows: np.ndarray) -> Targets:
         labelled = np.flatnonzero(self.dataset.labelled[rows])
         labels, gender = self.dataset.labels[rows[labelled]], self.gender[rows[labelled]]
-        return Targets(
-            on(self.device, labelled), on(self.device, labels), labelled, labels, on(self.device, gender)
-        )
+        return Targets(on(self.device, labelled), on(self.device, labels), labelled, labels, on(self.device, gender))
 
 
 def _speakers(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:

@@ -51,9 +51,7 @@ def _check_splits(labels: Labels, values: np.ndarray, row_splits: np.ndarray) ->
     for fold in row_splits:
         for code, name in enumerate(SPLITS):
             if not labelled[fold == code].any():
-                raise UserError(
-                    f"The {name} split has no labelled row. Give it some, or drop the split column."
-                )
+                raise UserError(f"The {name} split has no labelled row. Give it some, or drop the split column.")
         train = values[labelled & (fold == dialogues.TRAIN)]
         seen = np.unique(train) if values.ndim == 1 else np.flatnonzero(train.sum(0))
         missing |= set(range(len(labels.classes))) - set(seen.tolist())

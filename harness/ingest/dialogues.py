@@ -56,9 +56,7 @@ def _splits(source: Source) -> list[int]:
     codes = {cell: SPLIT_NAMES.get(fold_case(cell), UNASSIGNED) for cell in dict.fromkeys(cells)}
     for cell, code in codes.items():
         if code == UNASSIGNED:
-            raise UserError(
-                f"{source.places[cells.index(cell)]}: the split is {cell!r}. Use train, val or test."
-            )
+            raise UserError(f"{source.places[cells.index(cell)]}: the split is {cell!r}. Use train, val or test.")
     return [codes[cell] for cell in cells]
 
 
@@ -104,9 +102,7 @@ def assign(source: Source, dialogues: list[Dialogue]) -> tuple[np.ndarray, list[
                     "It needs at least one dialogue for each of train, val and test."
                 )
             fold[pool[: max(1, round(share * len(pool)))]] = split
-            remarks.append(
-                f"No {SPLITS[split]} split was given: {share:.0%} of train was cut off, by dialogue."
-            )
+            remarks.append(f"No {SPLITS[split]} split was given: {share:.0%} of train was cut off, by dialogue.")
     return splits, list(dict.fromkeys(remarks))
 
 

@@ -24,8 +24,8 @@ EXTRACTORS = {
     "audio": "speech.speech_vectors",
     "spectrogram": "spectrogram.spectrograms",
     "visual": "vision.visual_vectors",
-    "frames": "vision.frame_vectors",
-    "maps": "vision.feature_maps",
+    "frames": "vision.positions",
+    "maps": "vision.positions",
 }
 UNTRAINED = ("spectrogram",)  # their `encoder` is a list of settings
 
@@ -93,9 +93,7 @@ def location(dataset: Dataset, name: str, origin: Origin) -> Path:
     for path in sorted(dataset.folder.glob(f"features/{name}-*/feature.json")):
         if Feature(path.parent).recipe.encoder == origin.encoder:
             return path.parent
-    content = (
-        dataset.info.classes if origin.content == "classes" else dataset.info.contents.get(origin.content)
-    )
+    content = dataset.info.classes if origin.content == "classes" else dataset.info.contents.get(origin.content)
     # A model on disk may be retrained under the same name; one on the hub need not be fetched to name it.
     on_disk = origin.encoder != STORED and Path(origin.encoder).exists()
     encoder = pretrained.fingerprint(origin.encoder) if on_disk else origin.encoder
@@ -120,14 +118,10 @@ def extract(dataset: Dataset, name: str, origin: Origin) -> Path:
                 folder.mkdir(exist_ok=True)
                 problems = extractor(dataset, origin, folder) or []
             except ModuleNotFoundError as error:
-                if error.name not in ("av", "PIL"):
+                if error.name not in ("av", "PIL", "skimage"):
                     raise
-                raise UserError(
-                    "Reading media needs an extra: pip install 'emotion-harness[media]'."
-                ) from error
-            Recipe(name=name, encoder=origin.encoder, version=version(name, origin), problems=problems).save(
-                folder
-            )
+                raise UserError("Reading media needs an extra: pip install 'emotion-harness[media]'.") from error
+            Recipe(name=name, encoder=origin.encoder, version=version(name, origin), problems=problems).save(folder)
     return folder
 
 

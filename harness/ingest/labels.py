@@ -22,9 +22,7 @@ def read_labels(source: Source) -> Labels:
     elif "label" in source.columns:
         labels = _from_names(source)
     else:
-        raise UserError(
-            f"{source.name} has no labels. Add a `label` column, or a `label_NAME` column per class."
-        )
+        raise UserError(f"{source.name} has no labels. Add a `label` column, or a `label_NAME` column per class.")
     if not 2 <= len(labels.classes) <= MAX_CLASSES:
         raise UserError(
             f"{source.name} has {len(labels.classes):,} distinct labels; it needs between 2 and {MAX_CLASSES}. "
@@ -63,9 +61,7 @@ def _from_values(source: Source) -> Labels:
     values = np.stack(list(source.label_values.values()), 1).astype(np.float32)
     if (bad := np.argwhere(values < 0)).size:
         row, column = bad[0]
-        raise UserError(
-            f"{source.places[row]}: label_{classes[column]} is negative. Give flags, votes or shares."
-        )
+        raise UserError(f"{source.places[row]}: label_{classes[column]} is negative. Give flags, votes or shares.")
     unlabelled = np.isnan(values).all(1)
     values = np.nan_to_num(values)  # beside filled cells, an empty one is a zero
     totals = values.sum(1, keepdims=True)

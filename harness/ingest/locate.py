@@ -17,9 +17,7 @@ def open_dataset(name: str, *, four_classes: bool = False, leave_session_out: bo
     if release:
         return assemble(iemocap.read(release, four_classes=four_classes, leave_session_out=leave_session_out))
     if four_classes or leave_session_out:
-        raise UserError(
-            f"--four-classes and --leave-session-out are for the IEMOCAP release, which {name} is not."
-        )
+        raise UserError(f"--four-classes and --leave-session-out are for the IEMOCAP release, which {name} is not.")
     if is_prepared(path):
         return Dataset(path)
     if name.casefold() == "demo":

@@ -92,9 +92,7 @@ class SpeakerGraph(nn.Module):
     def edge_weights(self, g: Tensor, edges: Edges, layout: Layout) -> Tensor:
         """α_ik: the softmax of g_i·(W g_k) over the edges that leave i."""
         scores = pair_scores(g[:, None], self.scorer(g)[:, None], layout)
-        return group_softmax(
-            at_edges(scores, edges.source, edges.target, layout), edges.source, len(g), layout
-        )
+        return group_softmax(at_edges(scores, edges.source, edges.target, layout), edges.source, len(g), layout)
 
     def forward(self, g: Tensor, batch: Batch) -> tuple[Tensor, Edges]:
         edges = batch.layout.window(self.window, self.window)

@@ -1,5 +1,6 @@
 """GRU and LSTM layers over flat rows."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -10,15 +11,13 @@ from torch.nn.utils.rnn import PackedSequence
 
 from harness.contract import Layout
 from harness.layers import basic
-from harness.layers.scan import GRUScan, LSTMScan
+from harness.layers.scan import gru_scan, lstm_scan
 
 
 def unpack(states: Tensor, layout: Layout) -> Tensor:
     """[direction, slot, d] to [N, directions·d]."""
     directions, size, width = states.shape
-    slots = (
-        layout.packing.inverse[:directions] + size * torch.arange(directions, device=states.device)[:, None]
-    )
+    slots = layout.packing.inverse[:directions] + size * torch.arange(directions, device=states.device)[:, None]
     return states.flatten(0, 1).index_select(0, slots.T.flatten()).view(size, directions * width)
 
 
@@ -29,6 +28,11 @@ def pack(values: Tensor, layout: Layout, rows: np.ndarray | None = None) -> Tens
     order = order if rows is None else layout.tensor(rows)[order]
     index = directions * order + torch.arange(directions, device=values.device)[:, None]
     return values.flatten(0, 1).index_select(0, index.flatten()).unflatten(0, index.shape)
+
+
+def last(states: Tensor, layout: Layout) -> Tensor:
+    """The last row of each sequence, and zeros for an empty one."""
+    return layout.take(F.pad(states, (0, 0, 1, 0)), layout.lengths.cumsum() * (layout.lengths > 0))
 
 
 class Recurrent(nn.Module):
@@ -44,14 +48,13 @@ class Recurrent(nn.Module):
         dropout: float = 0.0,
     ) -> None:
         super().__init__()
-        cell, self.scan = (nn.GRU, GRUScan) if kind == "gru" else (nn.LSTM, LSTMScan)
+        cell = nn.GRU if kind == "gru" else nn.LSTM
+        self.scan: Callable[..., Tensor] = gru_scan if kind == "gru" else lstm_scan
         self.rnn = cell(inputs, hidden, layers, bidirectional=bidirectional, dropout=dropout * (layers > 1))
         self.directions = 1 + bidirectional
         self.width = self.directions * hidden
 
-    def forward(
-        self, x: Tensor, layout: Layout, rows: np.ndarray | None = None, first: Tensor | None = None
-    ) -> Tensor:
+    def forward(self, x: Tensor, layout: Layout, rows: np.ndarray | None = None, first: Tensor | None = None) -> Tensor:
         """[N, inputs] to [N, width].
 
         With `rows`, the sequences consist of `x[rows]`, and a row that recurs is projected only once.
@@ -70,15 +73,13 @@ class Recurrent(nn.Module):
             weights = rnn.all_weights[layer * self.directions : (layer + 1) * self.directions]
             w_input, w_hidden, b_input, b_hidden = (torch.stack(each) for each in zip(*weights, strict=True))
             x = basic.dropout(x, rnn.dropout, self.training and layer > 0)
-            projected = F.linear(x, w_input.flatten(0, 1), b_input.flatten()).unflatten(
-                1, (self.directions, -1)
-            )
+            projected = F.linear(x, w_input.flatten(0, 1), b_input.flatten()).unflatten(1, (self.directions, -1))
             inputs = pack(projected, layout, None if layer else rows)
-            x = unpack(self.scan.apply(inputs, w_hidden, b_hidden, start, packing), layout)
+            x = unpack(self.scan(inputs, w_hidden, b_hidden, start, packing), layout)
         return x
 
     def regular(self, x: Tensor) -> Tensor:
         """[B, T, inputs] to [B, T, width], for sequences of one length."""
-        if x.is_cuda or self.scan is LSTMScan:  # with no padding to skip, cuDNN and oneDNN are fastest
+        if x.is_cuda or self.scan is lstm_scan:  # with no padding to skip, cuDNN and oneDNN are fastest
             return self.rnn(x.transpose(0, 1))[0].transpose(0, 1)
         return self(x.flatten(0, 1), Layout(np.full(len(x), x.shape[1]), x.device)).unflatten(0, x.shape[:2])

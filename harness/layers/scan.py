@@ -13,8 +13,10 @@ from torch import Tensor
 from harness.contract.layout import Packing
 
 
-def _steps(packing: Packing, *tensors: Tensor) -> list[tuple[Any, ...]]:
-    return list(zip(packing.sizes, *(tensor.split(packing.sizes, 1) for tensor in tensors), strict=True))
+def _steps(packing: Packing, *tensors: Tensor | None) -> list[tuple[Any, ...]]:
+    """For each step: its size, and its part of each tensor."""
+    parts = ([None] * len(packing.sizes) if each is None else each.split(packing.sizes, 1) for each in tensors)
+    return list(zip(packing.sizes, *parts, strict=True))
 
 
 def _earlier(packing: Packing, first: Tensor, states: Tensor) -> Tensor:
@@ -24,31 +26,28 @@ def _earlier(packing: Packing, first: Tensor, states: Tensor) -> Tensor:
 class GRUScan(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, first: Tensor, packing: Packing
+        ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, first: Tensor, packing: Packing, mask: Tensor | None
     ) -> Tensor:
-        """`inputs` is W_i x + b_i for the reset, update and candidate gates, in torch's order."""
+        """`inputs` is W_i x + b_i for the reset, update and candidate gates. `mask` is dropout on the states."""
         width = first.shape[-1]
         hidden = bias[:, None].expand_as(inputs).clone(memory_format=torch.contiguous_format)
         gates, states = inputs.clone(), inputs.new_empty(*inputs.shape[:2], width)
-        parts = (
-            hidden,
-            *hidden.split(2 * width, -1),
-            *gates.split(2 * width, -1),
-            *gates.split(width, -1)[:2],
-        )
+        parts = (hidden, *hidden.split(2 * width, -1), *gates.split(2 * width, -1), *gates.split(width, -1)[:2])
         state, matrix = first, weight.mT.contiguous()
-        for size, from_h, h_rz, h_n, rz, candidate, reset, update, out in _steps(packing, *parts, states):
+        for size, from_h, h_rz, h_n, rz, candidate, reset, update, out, kept in _steps(packing, *parts, states, mask):
             state = state[:, :size]
             from_h.baddbmm_(state, matrix)
             rz.add_(h_rz).sigmoid_()
             state = torch.lerp(candidate.addcmul_(reset, h_n).tanh_(), state, update, out=out)
+            if kept is not None:
+                state.mul_(kept)
         ctx.packing = packing
-        ctx.save_for_backward(weight, first, hidden, gates, states)
+        ctx.save_for_backward(weight, first, hidden, gates, states, mask)
         return states
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
-        weight, first, hidden, gates, states = ctx.saved_tensors
+        weight, first, hidden, gates, states, mask = ctx.saved_tensors
         earlier = _earlier(ctx.packing, first, states)
         reset, update, candidate = gates.chunk(3, -1)
         # The derivative of a state by each gate's input from the state before.
@@ -58,24 +57,24 @@ class GRUScan(torch.autograd.Function):
         slopes = torch.stack([by_reset, (earlier - candidate) * update * (1 - update), by_n], 2)
 
         total, carry = grad.clone(memory_format=torch.contiguous_format), None
-        d_hidden = slopes.flatten(2)
-        for _, d_state, d_wide, slope, d_gates, z in reversed(
-            _steps(ctx.packing, total, total.unsqueeze(2), slopes, d_hidden, update)
+        d_hidden, weight = slopes.flatten(2), weight.contiguous()
+        for _, d_state, d_wide, slope, d_gates, z, kept in reversed(
+            _steps(ctx.packing, total, total.unsqueeze(2), slopes, d_hidden, update, mask)
         ):
             if carry is not None:
                 d_state[:, : carry.shape[1]].add_(carry)
+            if kept is not None:
+                d_state.mul_(kept)
             slope.mul_(d_wide)
             carry = (d_state * z).baddbmm_(d_gates, weight)
         d_weight, d_bias = d_hidden.mT @ earlier, d_hidden.sum(1)
         torch.mul(total, by_candidate, out=slopes[:, :, 2])  # the reset gate does not scale the input's part
-        return d_hidden, d_weight, d_bias, carry, None
+        return d_hidden, d_weight, d_bias, carry, None, None
 
 
 class LSTMScan(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, first: Tensor, packing: Packing
-    ) -> Tensor:
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, first: Tensor, packing: Packing) -> Tensor:
         """`inputs` is W_i x + b_i for the input, forget, candidate and output gates. Cells start at zero."""
         width = first.shape[-1]
         # tanh(x) = 2·sigmoid(2x) - 1, so that one sigmoid over whole rows serves all four gates.
@@ -122,3 +121,13 @@ class LSTMScan(torch.autograd.Function):
             carry = torch.bmm(d_step, weight), d_cell, forget
         assert carry is not None
         return d_gates, d_gates.mT @ _earlier(ctx.packing, first, states), d_gates.sum(1), carry[0], None
+
+
+def gru_scan(
+    inputs: Tensor, weight: Tensor, bias: Tensor, first: Tensor, packing: Packing, mask: Tensor | None = None
+) -> Tensor:
+    return GRUScan.apply(inputs, weight, bias, first, packing, mask)
+
+
+def lstm_scan(inputs: Tensor, weight: Tensor, bias: Tensor, first: Tensor, packing: Packing) -> Tensor:
+    return LSTMScan.apply(inputs, weight, bias, first, packing)

@@ -21,13 +21,9 @@ class Description(BaseModel):
 
 
 def save(folder: Path, model: Model, fitted: Fitted) -> None:
-    weights = {
-        name: tensor.detach().cpu().contiguous().clone() for name, tensor in model.state_dict().items()
-    }
+    weights = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in model.state_dict().items()}
     write_bytes(folder / "model.safetensors", safetensors.torch.save(weights))
-    description = Description(
-        config=model.config.model_dump(mode="json"), built_for=model.schema, fitted=fitted
-    )
+    description = Description(config=model.config.model_dump(mode="json"), built_for=model.schema, fitted=fitted)
     write_text(folder / "model.json", description.model_dump_json())
 
 

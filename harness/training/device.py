@@ -11,10 +11,15 @@ def setup(threads: int, gpu: bool) -> torch.device:
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # decayed weights otherwise slow a CPU many times over
     if gpu:
-        torch.use_deterministic_algorithms(True, warn_only=True)
         torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
         torch.backends.cudnn.allow_tf32 = False  # or a turn's logits would depend on its batch mates
     return torch.device("cuda" if gpu else "cpu")
+
+
+def demand_repeatability(device: torch.device, *, strict: bool) -> None:
+    """Attention on a GPU is repeatable only in strict mode, which a user's own model might not survive."""
+    if device.type == "cuda":
+        torch.use_deterministic_algorithms(True, warn_only=not strict)
 
 
 def seed_everything(*keys: int) -> np.random.Generator:

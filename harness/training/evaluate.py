@@ -15,9 +15,7 @@ class Predictions:
     probabilities: np.ndarray
     embeddings: np.ndarray | None = None
     inputs: np.ndarray | None = None  # the vectors that the model read
-    attention: dict[int, float] | None = (
-        None  # mean weight by distance: the attended turn minus the attending
-    )
+    attention: dict[int, float] | None = None  # mean weight by distance: the attended turn minus the attending
 
 
 @torch.inference_mode()
@@ -48,6 +46,4 @@ def predict(model: Model, loader: Loader, rows: np.ndarray, *, details: bool = F
 
 def _mean_by(keys: np.ndarray, values: np.ndarray) -> dict[int, float]:
     distinct, index = np.unique(keys, return_inverse=True)
-    return dict(
-        zip(distinct.tolist(), (np.bincount(index, values) / np.bincount(index)).tolist(), strict=True)
-    )
+    return dict(zip(distinct.tolist(), (np.bincount(index, values) / np.bincount(index)).tolist(), strict=True))

@@ -16,7 +16,7 @@ from harness.curve import Curve, Epoch
 from harness.data.loader import Loader
 from harness.errors import RunError
 from harness.files import digest, write_with
-from harness.training.device import seed_everything
+from harness.training.device import demand_repeatability, seed_everything
 from harness.training.evaluate import predict
 from harness.training.job import Job
 from harness.training.optimiser import Optimiser
@@ -39,6 +39,7 @@ class Run:
         self.clock = self.saved_at = time.monotonic()
 
         entry = registry.find(job.model)
+        demand_repeatability(loader.device, strict=entry.is_builtin)
         random = seed_everything(job.seed, 0)
         self.model = entry.model(entry.config.model_validate(job.config), loader.schema).to(loader.device)
         with torch.no_grad():
@@ -68,9 +69,7 @@ class Run:
             saved = []
             while len(history := self._history(stage)) < budget and not self._stalled(history):
                 epoch = self._epoch(stage, optimisers, history, budget, scored=stage is stages[-1])
-                if all(
-                    self.metric.gain(epoch.val_score) > self.metric.gain(past.val_score) for past in history
-                ):
+                if all(self.metric.gain(epoch.val_score) > self.metric.gain(past.val_score) for past in history):
                     self.best_weights = {key: value.clone() for key, value in self.model.state_dict().items()}
                 self.curve.epochs.append(epoch)
                 self.clock, started = time.monotonic(), self.clock
@@ -114,9 +113,7 @@ class Run:
         truth = self.loader.dataset.labels[self.validation]
         probabilities = predict(model, self.loader, self.validation).probabilities
         if not (math.isfinite(loss) and np.isfinite(probabilities).all()):
-            raise DivergedError(
-                f"Training diverged in epoch {number}: its loss or predictions are not finite."
-            )
+            raise DivergedError(f"Training diverged in epoch {number}: its loss or predictions are not finite.")
         score, threshold = metrics.validate(self.task, truth, probabilities)
         val_loss = metrics.log_loss(self.task, truth, probabilities)
         return Epoch(
@@ -131,9 +128,7 @@ class Run:
 
     def _identity(self) -> str:
         job = self.job
-        return digest(
-            job.config, job.seed, job.epochs, job.fold, [path.name for path in job.features.values()]
-        )
+        return digest(job.config, job.seed, job.epochs, job.fold, [path.name for path in job.features.values()])
 
     def _save(self, path: Path, optimisers: list[Optimiser]) -> None:
         state = {

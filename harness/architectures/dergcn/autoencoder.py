@@ -31,14 +31,10 @@ class Decoder(nn.Module):
     def forward(self, h: Tensor, edges: Edges, layout: Layout) -> Tensor:
         loops = np.arange(len(h))
         # Two turns that are joined in several relations are neighbours once.
-        target, source = np.divmod(
-            np.unique(np.r_[edges.target * len(h) + edges.source, loops * (len(h) + 1)]), len(h)
-        )
+        target, source = np.divmod(np.unique(np.r_[edges.target * len(h) + edges.source, loops * (len(h) + 1)]), len(h))
         ends = self.score(h).flatten()
         scores = F.leaky_relu(layout.take(ends, 2 * source) + layout.take(ends, 2 * target + 1), 0.2)
-        return self.project(
-            aggregate(h, source, target, len(h), layout, group_softmax(scores, target, len(h), layout))
-        )
+        return self.project(aggregate(h, source, target, len(h), layout, group_softmax(scores, target, len(h), layout)))
 
 
 def node_loss(decoded: Tensor, original: Tensor) -> Tensor:
@@ -53,9 +49,7 @@ def edge_loss(decoded: Tensor, hidden: Edges, every: Edges, layout: Layout) -> T
     linked[every.target, layout.position[every.source]] = True
     rivals = scores.masked_fill(layout.tensor(linked) | ~layout.real, -1e9).logsumexp(1)
     # -log(e^s / (e^s + Σ e^rival)) = softplus(log Σ e^rival - s)
-    losses = F.softplus(
-        layout.take(rivals, hidden.target) - at_edges(scores, hidden.target, hidden.source, layout)
-    )
+    losses = F.softplus(layout.take(rivals, hidden.target) - at_edges(scores, hidden.target, hidden.source, layout))
     return losses.sum() / max(1, len(losses))
 
 
@@ -72,9 +66,7 @@ class Autoencoder(nn.Module):
         masked = torch.where(layout.tensor(nodes)[:, None], self.token, x)
         return Masked(masked, graph.only(~edges), np.flatnonzero(nodes), graph.edges.only(edges))
 
-    def losses(
-        self, encoded: Tensor, masked: Masked, x: Tensor, graph: Graph, layout: Layout
-    ) -> tuple[Tensor, Tensor]:
+    def losses(self, encoded: Tensor, masked: Masked, x: Tensor, graph: Graph, layout: Layout) -> tuple[Tensor, Tensor]:
         decoded = self.decoder(encoded.mean(0), masked.graph.edges, layout)
         nodes = node_loss(layout.take(decoded, masked.nodes), layout.take(x.detach(), masked.nodes))
         return nodes, edge_loss(decoded, masked.edges, graph.edges, layout)

@@ -18,17 +18,11 @@ TENSOR_WIDTH = 12  # per modality: the outer product grows with its cube
 
 
 class Context(nn.Module):
-    def __init__(
-        self, inputs: int, width: int, kind: ContextKind, input_dropout: float, dropout: float
-    ) -> None:
+    def __init__(self, inputs: int, width: int, kind: ContextKind, input_dropout: float, dropout: float) -> None:
         super().__init__()
-        self.project = nn.Sequential(
-            Dropout(input_dropout), nn.Linear(inputs, width), nn.ReLU(), Dropout(dropout)
-        )
+        self.project = nn.Sequential(Dropout(input_dropout), nn.Linear(inputs, width), nn.ReLU(), Dropout(dropout))
         both = kind == "bigru"
-        self.gru = (
-            None if kind == "none" else Recurrent("gru", width, width // (1 + both), bidirectional=both)
-        )
+        self.gru = None if kind == "none" else Recurrent("gru", width, width // (1 + both), bidirectional=both)
 
     def forward(self, x: Tensor, batch: Batch) -> Tensor:
         x = self.project(x)
@@ -49,9 +43,7 @@ class CrossModal(nn.Module):
         normalised = [width * (state * width**-0.5).softmax(1) for state in states]
         mixed = torch.stack([mixer(h) for mixer, h in zip(self.mixers, normalised, strict=True)], 1)
         share = layout.tensor(1 / layout.lengths[layout.sequence]).to(mixed.dtype)
-        means = aggregate(
-            mixed.flatten(1), np.arange(layout.size), layout.sequence, len(layout.lengths), layout, share
-        )
+        means = aggregate(mixed.flatten(1), np.arange(layout.size), layout.sequence, len(layout.lengths), layout, share)
         own_mean = layout.take(means, layout.sequence).view_as(mixed)  # eq. 5
         others = mixed.sum(1, keepdim=True) - mixed
         scores = (torch.tanh(others + own_mean + self.biases) * self.gates).sum(-1)  # eq. 6
@@ -78,9 +70,7 @@ class Concatenate(nn.Module):
 
 def outer_product(parts: list[Tensor]) -> Tensor:
     """[1 ; z_1] ⊗ [1 ; z_2] ⊗ ..., flattened (Zadeh et al. 2017)."""
-    return functools.reduce(
-        lambda left, right: (left[:, :, None] * right[:, None]).flatten(1), map(with_one, parts)
-    )
+    return functools.reduce(lambda left, right: (left[:, :, None] * right[:, None]).flatten(1), map(with_one, parts))
 
 
 class TensorFusion(nn.Module):
@@ -92,14 +82,10 @@ class TensorFusion(nn.Module):
         )
 
     def forward(self, states: list[Tensor], batch: Batch) -> Tensor:
-        return self.project(
-            outer_product([layer(state) for layer, state in zip(self.narrow, states, strict=True)])
-        )
+        return self.project(outer_product([layer(state) for layer, state in zip(self.narrow, states, strict=True)]))
 
 
 def build_fusion(kind: FusionKind, modalities: int, width: int) -> nn.Module:
     if kind == "add" or modalities == 1:  # a sum of one term: nothing is fused, and nothing is learned
         return Add()
-    return {"concatenate": Concatenate, "tensor": TensorFusion, "cross_modal": CrossModal}[kind](
-        modalities, width
-    )
+    return {"concatenate": Concatenate, "tensor": TensorFusion, "cross_modal": CrossModal}[kind](modalities, width)

@@ -121,9 +121,7 @@ class DERGCN(Model):
         losses, encoded, attention = {}, None, None
         if self.training and self.autoencoder is not None:
             masked = self.autoencoder.mask(x, graph, layout)
-            encoded = self.encoder(
-                masked.x, masked.graph, self.edge_weights(masked.x, masked.graph, layout), layout
-            )
+            encoded = self.encoder(masked.x, masked.graph, self.edge_weights(masked.x, masked.graph, layout), layout)
             node, edge = self.autoencoder.losses(encoded, masked, x, graph, layout)
             norm = torch.stack([weight.square().sum() for weight in self.autoencoder_weights()]).sum()
             losses = {
@@ -149,12 +147,7 @@ class DERGCN(Model):
     def autoencoder_weights(self) -> list[nn.Parameter]:
         if self.autoencoder is None:
             return []
-        return [
-            weight
-            for part in (self.encoder, self.autoencoder)
-            for weight in part.parameters()
-            if weight.dim() > 1
-        ]
+        return [weight for part in (self.encoder, self.autoencoder) for weight in part.parameters() if weight.dim() > 1]
 
     def update(self) -> Update:
         penalised = self.autoencoder_weights()

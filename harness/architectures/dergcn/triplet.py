@@ -20,9 +20,7 @@ def sample_triplets(labels: np.ndarray) -> np.ndarray:
     anchor, step, rival = (
         torch.rand(3, len(labels), dtype=torch.float64).numpy() * [count, count - 1, len(labels) - count]
     ).astype(np.int64)
-    return order[
-        np.stack([start + anchor, start + (anchor + 1 + step) % count, (start + count + rival) % len(labels)])
-    ]
+    return order[np.stack([start + anchor, start + (anchor + 1 + step) % count, (start + count + rival) % len(labels)])]
 
 
 def triplet_loss(embedding: Tensor, batch: Batch, margin: float) -> Tensor:

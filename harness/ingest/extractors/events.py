@@ -25,9 +25,7 @@ def entities(dataset: Dataset, origin: Origin, folder: Path) -> None:
         write_json(folder / "events.json", dataset.rows["events"])
         return
     tokenizer = pretrained.load(origin.encoder, "AutoTokenizer")
-    model = pretrained.load(origin.encoder, "AutoModelForTokenClassification", dtype=torch.float32).to(
-        device()
-    )
+    model = pretrained.load(origin.encoder, "AutoModelForTokenClassification", dtype=torch.float32).to(device())
     texts = dataset.rows["text"]
     with filling(folder, len(dataset), f"Events ({origin.encoder})") as store:
         for batch in token_batches(texts, store, tokenizer):

@@ -10,6 +10,8 @@ import numpy as np
 import torch
 
 from harness.console import progress
+from harness.data.feature import save_arrays
+from harness.errors import UserError
 from harness.files import read_json, write_json
 
 SAVE_SECONDS = 5.0
@@ -76,7 +78,10 @@ def filling(folder: Path, rows: int, title: str) -> Iterator[Store]:
             yield store
     finally:
         store.save()
-    np.save(folder / "present.npy", store.state == "+")
+    if store.values is None:
+        store.journal.unlink()
+        raise UserError(f"{title}: no row could be read. {' '.join(store.report()[:3])}")
+    save_arrays(folder, present=store.state == "+")
 
 
 def by_length(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:

@@ -12,9 +12,7 @@ FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 def texts(grid: Grid, index: int) -> list[str]:
     column = grid.cells.to_series(index)
     if column.dtype.is_nested():
-        raise UserError(
-            f"{grid.path.name}: column {grid.header[index]!r} holds lists. Give one value per cell."
-        )
+        raise UserError(f"{grid.path.name}: column {grid.header[index]!r} holds lists. Give one value per cell.")
     if column.dtype.is_float():  # an integer column with gaps is often saved as floats
         column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return column.cast(pl.String).fill_null("").str.strip_chars().to_list()
@@ -33,9 +31,7 @@ def numbers(grid: Grid, indices: list[int], *, flags: bool = False) -> np.ndarra
     try:
         values = parsed.select(pl.all().cast(pl.Float64, strict=False).cast(pl.Float32)).to_numpy(order="c")
     except pl.exceptions.PolarsError as error:
-        raise UserError(
-            f"{grid.path.name}: {grid.header[indices[0]]!r} must hold one number per cell."
-        ) from error
+        raise UserError(f"{grid.path.name}: {grid.header[indices[0]]!r} must hold one number per cell.") from error
     empty = frame.select(pl.all().is_null()).to_numpy()
     if (bad := np.argwhere(~np.isfinite(values) & ~empty)).size:
         row, column = map(int, bad[0])

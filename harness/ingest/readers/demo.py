@@ -53,9 +53,7 @@ def _dialogue(index: int, random: np.random.Generator) -> list[dict[str, str]]:
     def emotion() -> str:
         return str(random.choice(list(SHARES), p=list(SHARES.values())))
 
-    moods = {
-        str(name): emotion() for name in random.choice(list(SPEAKERS), random.integers(2, 4), replace=False)
-    }
+    moods = {str(name): emotion() for name in random.choice(list(SPEAKERS), random.integers(2, 4), replace=False)}
     subjects = [(kind, str(random.choice(names)), emotion()) for kind, (_, names) in SUBJECTS.items()]
     rows = []
     for _ in range(random.integers(6, 21)):

@@ -8,9 +8,7 @@ from harness.console import err
 from harness.errors import UserError
 from harness.files import atomic, cache_folder, sha256
 
-REPOSITORY = (
-    "https://raw.githubusercontent.com/declare-lab/MELD/2d2011b409d3ca2d7e94460cd007d434b1d0a102/data"
-)
+REPOSITORY = "https://raw.githubusercontent.com/declare-lab/MELD/2d2011b409d3ca2d7e94460cd007d434b1d0a102/data"
 FILES = {
     "meld": {
         "MELD/train_sent_emo.csv": "d2fa2d6529cf03cac2989efec05c9b27d8fd2f4c8fc5974c7ae88aa537fa02db",

@@ -118,9 +118,7 @@ def _workbook(path: Path) -> Grid:
         raise _no_header(path)
     if len(tables) > 1:
         raise UserError(f"{path} has tables on several sheets ({', '.join(tables)}). Put all rows on one.")
-    return _collect(
-        path, itertools.islice(enumerate(sheets[tables[0]].iter_rows(), 1), found[tables[0]][1], None)
-    )
+    return _collect(path, itertools.islice(enumerate(sheets[tables[0]].iter_rows(), 1), found[tables[0]][1], None))
 
 
 def _json_lines(path: Path) -> Grid:
@@ -130,9 +128,7 @@ def _json_lines(path: Path) -> Grid:
             try:
                 objects[number] = dict(json.loads(line).items())
             except (ValueError, AttributeError, RecursionError) as error:
-                raise UserError(
-                    f"{path}, line {number}: not a JSON object, or the file is truncated."
-                ) from error
+                raise UserError(f"{path}, line {number}: not a JSON object, or the file is truncated.") from error
             check_row_limit(len(objects))
     header = list(dict.fromkeys(key for item in objects.values() for key in item))
     rows = ((number, [_json_cell(item.get(key)) for key in header]) for number, item in objects.items())

@@ -33,9 +33,7 @@ SYNONYMS = {
     "episode": ("episode",),
     "scene": ("scene_id",),
 }
-ROLES = {
-    name.replace("_", ""): (role, rank) for role, names in SYNONYMS.items() for rank, name in enumerate(names)
-}
+ROLES = {name.replace("_", ""): (role, rank) for role, names in SYNONYMS.items() for rank, name in enumerate(names)}
 FEATURE = re.compile(r"(text|audio|visual)(\d{1,9})")
 CLASS = re.compile(r"label[_\s]+(\S.*)", re.IGNORECASE)
 
@@ -55,9 +53,7 @@ def _plain(name: str) -> str:
 
 def count_known(cells: Sequence[str]) -> int:
     return sum(
-        bool(
-            _plain(cell) in ROLES or FEATURE.fullmatch(_plain(cell)) or CLASS.fullmatch(cell.strip('" \r\n'))
-        )
+        bool(_plain(cell) in ROLES or FEATURE.fullmatch(_plain(cell)) or CLASS.fullmatch(cell.strip('" \r\n')))
         for cell in cells
     )
 
@@ -88,6 +84,4 @@ def interpret(header: Sequence[str], file: str) -> Columns:
         classes = {}
     if classes:
         roles.pop("label", None)
-    return Columns(
-        roles, classes, {name: [found[k] for k in sorted(found)] for name, found in features.items()}
-    )
+    return Columns(roles, classes, {name: [found[k] for k in sorted(found)] for name, found in features.items()})

@@ -42,9 +42,7 @@ def read(release: Path, *, four_classes: bool, leave_session_out: bool) -> Sourc
     for file in sorted(release.resolve().glob("Session[1-5]/dialog/EmoEvaluation/Ses*.txt")):
         folder, dialogue = file.parents[2], file.stem
         session = int(folder.name[-1])
-        videos = sorted((folder / "dialog/avi").rglob(f"{dialogue}.avi")) or [
-            folder / f"dialog/avi/{dialogue}.avi"
-        ]
+        videos = sorted((folder / "dialog/avi").rglob(f"{dialogue}.avi")) or [folder / f"dialog/avi/{dialogue}.avi"]
         for turn in _turns(file, folder / "dialog/transcriptions" / file.name):
             gender = turn.name.rpartition("_")[2][0]
             rows.append(
@@ -69,9 +67,7 @@ def read(release: Path, *, four_classes: bool, leave_session_out: bool) -> Sourc
         name=f"{name}-sessions" if leave_session_out else name,
         places=places,
         columns={key: [row[key] for row in rows] for key in rows[0]},
-        clips={
-            kind: found for kind, found in clips.items() if any(c and Path(c.path).exists() for c in found)
-        },
+        clips={kind: found for kind, found in clips.items() if any(c and Path(c.path).exists() for c in found)},
         classes=classes,
         test_fold=sessions if leave_session_out else None,
     )

@@ -29,9 +29,7 @@ def find_tables(root: Path) -> list[Path]:
 def add_clips(source: Source, root: Path) -> Source:
     folders = find_clip_folders(root)
     if missing := [name for split, name in FOLDERS.items() if split not in folders]:
-        raise UserError(
-            f"{root} lacks {some(missing)}. Unpack train.tar.gz, dev.tar.gz and test.tar.gz there."
-        )
+        raise UserError(f"{root} lacks {some(missing)}. Unpack train.tar.gz, dev.tar.gz and test.tar.gz there.")
     clips = []
     for split, dialogue, turn in zip(*map(source.column, ("split", "dialogue", "turn")), strict=True):
         path = folders[split] / f"dia{dialogue}_utt{turn}.mp4"

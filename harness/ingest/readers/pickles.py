@@ -40,9 +40,7 @@ def read(path: Path) -> Source:
         cogmen = isinstance(content, dict) and "train" in content
         source = _source(path, _samples(content) if cogmen else _fields(path, content))
     except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
-        raise UserError(
-            f"{path} looks like a feature pickle, but its fields do not agree: {error!r}."
-        ) from error
+        raise UserError(f"{path} looks like a feature pickle, but its fields do not agree: {error!r}.") from error
     source.text_vectors_saw_labels = True
     return source
 
@@ -93,12 +91,8 @@ def _source(path: Path, dialogues: list[Dialogue]) -> Source:
     check_row_limit(sum(len(fields["label"]) for *_, fields in dialogues))
     for name, _, fields in dialogues:
         if len(lengths := {len(field) for field in fields.values()}) > 1:
-            raise UserError(
-                f"{path}: the fields of dialogue {name} have different lengths, {sorted(lengths)}."
-            )
-    turns = [
-        (name, split, fields, k) for name, split, fields in dialogues for k in range(len(fields["label"]))
-    ]
+            raise UserError(f"{path}: the fields of dialogue {name} have different lengths, {sorted(lengths)}.")
+    turns = [(name, split, fields, k) for name, split, fields in dialogues for k in range(len(fields["label"]))]
     places = [f"{path.name}, dialogue {name}, turn {k}" for name, _, _, k in turns]
     labels = [int(fields["label"][k]) for *_, fields, k in turns]
     speakers = [fields["speaker"][k] for *_, fields, k in turns]
@@ -106,9 +100,7 @@ def _source(path: Path, dialogues: list[Dialogue]) -> Source:
     classes = _classes(path, labels, lettered=set(names) <= {"M", "F"})
     for place, label in zip(places, labels, strict=True):
         if not 0 <= label < len(classes):
-            raise UserError(
-                f"{place}: the label is {label}, but the classes are {', '.join(classes)} (from 0)."
-            )
+            raise UserError(f"{place}: the label is {label}, but the classes are {', '.join(classes)} (from 0).")
     columns = {
         "dialogue": [name for name, *_ in turns],
         "split": [split for _, split, *_ in turns],
@@ -121,14 +113,10 @@ def _source(path: Path, dialogues: list[Dialogue]) -> Source:
     for modality in ("text", "audio", "visual"):
         if modality in dialogues[0][2]:
             with np.errstate(over="ignore"):
-                values = np.concatenate(
-                    [np.asarray(fields[modality], np.float32) for *_, fields in dialogues]
-                )
+                values = np.concatenate([np.asarray(fields[modality], np.float32) for *_, fields in dialogues])
             if (bad := np.argwhere(~np.isfinite(values))).size:
                 row, column = bad[0]
-                raise UserError(
-                    f"{places[row]}: {modality} feature {column} is {values[row, column]}. Correct it."
-                )
+                raise UserError(f"{places[row]}: {modality} feature {column} is {values[row, column]}. Correct it.")
             vectors[modality] = values
     return Source(path.stem, places, columns, vectors=vectors, classes=classes)
 

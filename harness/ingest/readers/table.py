@@ -51,9 +51,7 @@ def read_files(name: str, paths: list[Path]) -> Source:
         if len(paths) > 1:
             part.columns["split"] = [split_named_by(path) or ""] * len(part.places)
         if differing := _fields(part) ^ _fields(first):
-            raise UserError(
-                f"{path.name} and {paths[0].name} differ in their columns: {some(sorted(differing))}."
-            )
+            raise UserError(f"{path.name} and {paths[0].name} differ in their columns: {some(sorted(differing))}.")
     votes = [{fold_case(key): values for key, values in part.label_values.items()} for part in parts]
     return Source(
         name=name,

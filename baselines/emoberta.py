@@ -1,0 +1,89 @@
+"""EmoBERTa: a fine-tuned encoder that reads the turn between its past and future, with speakers' names."""
+
+import itertools
+from typing import Annotated, Literal
+
+from pydantic import Field
+from torch import nn
+
+from harness.contract import Batch, Card, Config, Model, Output, Rate, Schema, Update
+from harness.contract.batch import Transcript
+from harness.layers.basic import Dropout
+from harness.layers.language import LanguageModel, need_transcript, warm_up_then_decay
+
+
+class EmoBERTaConfig(Config):
+    encoder: str
+    context_tokens: Annotated[int, Field(ge=8, le=512)]
+    dropout: Rate
+    context: Literal["both", "past", "future", "none"] = "both"
+    names: bool = True
+
+
+class EmoBERTa(Model):
+    config: EmoBERTaConfig
+    unit = "turn"
+    card = Card(
+        title="EmoBERTa",
+        authors="Kim, Taewoon and Vossen, Piek",
+        paper="EmoBERTa: Speaker-Aware Emotion Recognition in Conversation with RoBERTa",
+        venue="arXiv:2108.12009",
+        year=2021,
+        departures=(
+            "Without a GPU the default is a small encoder, a short context, and larger batches and rates.",
+            "The public EmoBERTa weights are refused: they were trained on the test dialogues.",
+        ),
+    )
+
+    def __init__(self, config: EmoBERTaConfig, schema: Schema) -> None:
+        super().__init__(config, schema)
+        self.encoder = LanguageModel(config.encoder)
+        d = self.encoder.width
+        self.head = nn.Sequential(
+            Dropout(config.dropout), nn.Linear(d, d), nn.Tanh(), Dropout(config.dropout), nn.Linear(d, schema.classes)
+        )
+
+    @classmethod
+    def reads(cls, config: EmoBERTaConfig, offered: frozenset[str]) -> set[str]:
+        return need_transcript(offered)
+
+    @classmethod
+    def pretrained(cls, config: EmoBERTaConfig) -> list[str]:
+        return [config.encoder]
+
+    @classmethod
+    def notes(cls, config: EmoBERTaConfig, inputs: frozenset[str]) -> list[str]:
+        context = "no context" if config.context == "none" else f"{config.context_tokens} tokens of context"
+        return [f"fine-tuned {config.encoder} with {context}"]
+
+    def sequence(self, dialogue: Transcript) -> list[int]:
+        """<s> past </s></s> target </s></s> future </s>, for the sides that are on."""
+        config, encoder, t = self.config, self.encoder, dialogue.turn
+
+        def tokens(turn: int, first: bool = False) -> list[int]:
+            name = f"{dialogue.names[turn].upper()}: " if config.names and dialogue.names[turn] else ""
+            return encoder.tokens(("" if first else " ") + name + dialogue.texts[turn])
+
+        past, future = config.context in ("both", "past"), config.context in ("both", "future")
+        target = tokens(t, first=True)[: encoder.limit - 6]
+        begin, end, used = t, t + 1, len(target) + 2
+        sides = range(t - 1, -1, -1) if past else (), range(t + 1, len(dialogue.texts)) if future else ()
+        for turn in (turn for pair in itertools.zip_longest(*sides) for turn in pair if turn is not None):
+            used += len(tokens(turn)) + 2
+            if used > min(config.context_tokens, encoder.limit - 2):
+                break
+            begin, end = min(begin, turn), max(end, turn + 1)
+
+        gap = [encoder.separator] * 2
+        before = [token for turn in range(begin, t) for token in tokens(turn)] + gap if past else []
+        after = gap + [token for turn in range(t + 1, end) for token in tokens(turn)] if future else []
+        return [encoder.start, *before, *target, *after, encoder.separator]
+
+    def forward(self, batch: Batch) -> Output:
+        h = self.encoder([self.sequence(dialogue) for dialogue in batch.transcripts()])
+        return Output(self.head(h), h)
+
+    def update(self) -> Update:
+        return Update(
+            self.loss, self.parameters(), decoupled=True, schedule=warm_up_then_decay(lambda epochs: 0.2 * epochs)
+        )

@@ -1,0 +1,116 @@
+"""RGAT: relational graph attention with relational position encodings. A reconstruction."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from harness.contract import Attention, Batch, Card, Config, Count, Edges, Model, Output, Rate, Schema, Update, Weight
+from harness.layers.basic import Dropout, classifier
+from harness.layers.graph import aggregate, group_softmax, speaker_relations
+from harness.layers.language import LanguageModel, need_transcript
+
+RELATIONS = 4
+HALF_PERIOD, FLOOR = 8, 0.01  # of the cosine schedule: epochs, and a share of the rate
+
+
+class RGATConfig(Config):
+    layers: Count
+    heads: Count
+    head_width: Count
+    window: Count
+    dropout: Rate
+    fine_tune: bool  # the encoder below, in place of frozen vectors
+    encoder: str
+    encoder_lr: Weight
+    positions: bool = True
+
+
+class Layer(nn.Module):
+    def __init__(self, inputs: int, config: RGATConfig) -> None:
+        super().__init__()
+        self.shape = (RELATIONS, config.heads, config.head_width)
+        self.project = nn.Linear(inputs, math.prod(self.shape), bias=False)  # W_r of every head
+        self.ends = nn.Parameter(torch.randn(*self.shape, 2) * config.head_width**-0.5)  # v_r: target, source
+        self.position = nn.Parameter(torch.zeros(RELATIONS, 2, config.heads)) if config.positions else None
+        self.norm = nn.LayerNorm(config.heads * config.head_width)
+
+    def forward(self, h: Tensor, edges: Edges, batch: Batch) -> tuple[Tensor, Tensor]:
+        layout, heads = batch.layout, self.shape[1]
+        relation = speaker_relations(batch, edges)
+        projected = self.project(h).unflatten(1, self.shape)
+        ends = torch.einsum("nrhd,rhde->nrhe", projected, self.ends).flatten(0, 1)
+        sender = edges.source * RELATIONS + relation
+        scores = layout.take(ends[..., 0], edges.target * RELATIONS + relation) + layout.take(ends[..., 1], sender)
+        if self.position is not None:
+            slope, offset = layout.take(self.position, relation).unbind(1)
+            scores = scores + slope * batch.tensor(edges.source - edges.target)[:, None] + offset
+        weights = group_softmax(F.leaky_relu(scores, 0.2), edges.target, len(h), layout)
+        # Each head of each node is a row of its own.
+        source, target = ((rows[:, None] * heads + range(heads)).ravel() for rows in (sender, edges.target))
+        summed = aggregate(projected.flatten(0, 2), source, target, len(h) * heads, layout, weights.flatten())
+        return self.norm(summed.view(len(h), -1)), weights.mean(1)
+
+
+class RGAT(Model):
+    config: RGATConfig
+    card = Card(
+        title="RGAT",
+        authors="Ishiwatari, Taichi and Yasuda, Yuki and Miyazaki, Taro and Goto, Jun",
+        paper="Relation-aware Graph Attention Networks with Relational Position Encodings "
+        "for Emotion Recognition in Conversations",
+        venue="EMNLP",
+        year=2020,
+        reconstruction=True,
+        departures=(
+            "The authors released no code. The layers follow a third party's, with a full matrix per relation.",
+            "It reads frozen vectors unless fine_tune is set; the paper fine-tunes BERT.",
+            "The position term is linear in the signed distance, and attention is normalised over all neighbours.",
+            "On frozen vectors a batch is 32 dialogues, not one, the heads are narrower, and there is dropout.",
+        ),
+    )
+
+    def __init__(self, config: RGATConfig, schema: Schema) -> None:
+        super().__init__(config, schema)
+        self.encoder = LanguageModel(config.encoder) if config.fine_tune else None
+        inputs, width = self.encoder.width if self.encoder else schema.width, config.heads * config.head_width
+        self.layers = nn.ModuleList(Layer(width if k else inputs, config) for k in range(config.layers))
+        self.dropout = Dropout(config.dropout)
+        self.classifier = classifier(inputs + width, 384, schema.classes, config.dropout)
+
+    @classmethod
+    def reads(cls, config: RGATConfig, offered: frozenset[str]) -> set[str]:
+        return need_transcript(offered) if config.fine_tune else super().reads(config, offered)
+
+    @classmethod
+    def pretrained(cls, config: RGATConfig) -> list[str]:
+        return [config.encoder] * config.fine_tune
+
+    @classmethod
+    def notes(cls, config: RGATConfig, inputs: frozenset[str]) -> list[str]:
+        return [
+            f"fine-tuned {config.encoder}" if config.fine_tune else "read frozen vectors; its paper fine-tunes BERT"
+        ]
+
+    def forward(self, batch: Batch) -> Output:
+        if self.encoder is None:
+            x = batch.features
+        else:
+            x = self.encoder([self.encoder.alone(turn.texts[turn.turn]) for turn in batch.transcripts()])
+        h = x = self.dropout(x)
+        edges = batch.layout.window(self.config.window, self.config.window)
+        for layer in self.layers:
+            h, weights = layer(h, edges, batch)
+        embedding = torch.cat([x, h], 1)
+        return Output(self.classifier(embedding), embedding, attention=Attention(edges, weights))
+
+    def update(self) -> Update:
+        groups: list[dict] = [{"params": [*self.layers.parameters(), *self.classifier.parameters()]}]
+        if self.encoder is not None:
+            groups.append({"params": self.encoder.parameters(), "lr": self.config.encoder_lr})
+        return Update(self.loss, groups, schedule=cosine)
+
+
+def cosine(done: float, epochs: int) -> float:
+    return FLOOR + (1 - FLOOR) * (1 + math.cos(math.pi * done / HALF_PERIOD)) / 2

@@ -1,0 +1,111 @@
+"""What the commands share: their options, and how they end. Nothing slow is imported here."""
+
+import functools
+import shlex
+import signal
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from harness import signals
+from harness.errors import StoppedError, UserError
+
+MAX_SEED = 2**31
+
+Dataset = Annotated[
+    str,
+    typer.Option(metavar="SOURCE", help="demo, meld, emorynlp, a source file or folder, or a prepared folder."),
+]
+Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Fix a setting. May be repeated.")]
+Epochs = Annotated[int | None, typer.Option(min=1, max=10_000, help="At most this many.  [default: the space's]")]
+Modalities = Annotated[str | None, typer.Option(metavar="LIST", help="Some of text,audio,visual.  [default: all]")]
+Concurrency = Annotated[int | None, typer.Option(min=1, help="Runs at a time.  [default: what the machine fits]")]
+GpusPerTrial = Annotated[
+    float | None,
+    typer.Option(min=0, max=1, help="A share of one GPU, or 0 for none.  [default: 0.25; 1 for a language model]"),
+]
+Address = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Join a running Ray cluster, or `auto`.")]
+
+
+def _encoder(text: str) -> Any:
+    return typer.Option(metavar="NAME", help=text)
+
+
+TextEncoder = Annotated[
+    str | None,
+    _encoder("A hub name, a folder, or `stored` for ready features.  [default: FacebookAI/roberta-base]"),
+]
+AudioEncoder = Annotated[str | None, _encoder("Likewise for speech.  [default: facebook/wav2vec2-base-960h]")]
+ImageEncoder = Annotated[str | None, _encoder("Likewise for images and video.  [default: microsoft/resnet-50]")]
+WordVectors = Annotated[str | None, _encoder("A GloVe file, or a model whose token table is used.")]
+EntityModel = Annotated[str | None, _encoder("Finds the names in events.  [default: dslim/bert-base-NER]")]
+Spectrogram = Annotated[str | None, typer.Option(metavar="SIZES", help="Any of bands=384,frames=256,dft=8000,hop=400.")]
+
+
+def encoders(*given: str | None) -> dict[str, str | None]:
+    """The encoder options, in the order in which they are declared above."""
+    return dict(zip(("text", "audio", "visual", "words", "entities", "spectrogram"), given, strict=True))
+
+
+def split(listed: str | None) -> list[str] | None:
+    return [item.strip().casefold() for item in listed.split(",") if item.strip()] if listed else None
+
+
+def name(text: str | None) -> str | None:
+    """A callback for options that name something."""
+    if text is not None and not (text.strip() and len(text) <= 100 and text.isprintable()):
+        raise typer.BadParameter("use 1 to 100 printable characters.")
+    return text and text.strip()
+
+
+def guarded(command: Callable[..., None], verb: str) -> Callable[..., None]:
+    """The command, ending on a user's mistake or a signal with one plain message."""
+
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        signals.install()
+        try:
+            command(**options)
+        except (KeyboardInterrupt, StoppedError):
+            _fail(
+                f"Interrupted. {_how_to_continue(verb)}",
+                StoppedError(signals.received() or signal.SIGINT).status,
+            )
+        except UserError as error:
+            _fail(f"Error: {error}", error.status)
+        except OSError as error:
+            from harness.files import is_disk_full
+
+            if is_disk_full(error):
+                _fail(f"Error: the disk is full. Free some space. {_how_to_continue(verb)}", 1)
+            _fail(f"Error: {error.strerror or error}: {error.filename or ''}".rstrip(": "), 2)
+
+    return run
+
+
+def _how_to_continue(verb: str) -> str:
+    arguments = sys.argv[1 + (sys.argv[1:2] == [verb]) :]
+    line = shlex.join(["python", "-m", f"harness.{verb}", *(word for word in arguments if word != "--redo")])
+    return f"Finished work is kept. To continue:\n  {line}" if verb in ("sweep", "ablate", "prepare") else ""
+
+
+def _fail(message: str, status: int) -> None:
+    print(message.rstrip(), file=sys.stderr)
+    raise typer.Exit(status)
+
+
+def application() -> typer.Typer:
+    return typer.Typer(
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+
+
+def main(command: Callable[..., None], verb: str) -> None:
+    app = application()
+    app.command()(guarded(command, verb))
+    app(prog_name=f"python -m harness.{verb}")

@@ -1,0 +1,73 @@
+"""A pretrained transformer that a model fine-tunes."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from harness import pretrained
+from harness.contract import UnsupportedError
+from harness.contract.layout import on
+from harness.errors import UserError
+
+PADDING_ALLOWED = {"cpu": 128, "cuda": 8192}  # tokens of padding that cost about as much as one more pass
+
+
+def need_transcript(offered: frozenset[str]) -> set[str]:
+    if "transcript" not in offered:
+        raise UnsupportedError("needs the words of each turn")
+    return {"transcript"}
+
+
+def warm_up_then_decay(warm_up: Callable[[int], float]) -> Callable[[float, int], float]:
+    """A linear rise over `warm_up(epochs)` epochs, and then a linear fall to zero."""
+
+    def factor(done: float, epochs: int) -> float:
+        rise = warm_up(epochs)
+        return done / rise if done < rise else (epochs - done) / (epochs - rise)
+
+    return factor
+
+
+class LanguageModel(nn.Module):
+    def __init__(self, name: str, *, random: bool = False) -> None:
+        super().__init__()
+        self.tokenizer = pretrained.load(name, "AutoTokenizer")
+        self.start, self.separator = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
+        if self.start is None or self.separator is None:
+            raise UserError(f"{name} has no classification and separator tokens. Use an encoder such as RoBERTa.")
+        model = pretrained.load(name, dtype=torch.float32)
+        self.model = type(model)(model.config) if random else model
+        self.model.pooler = None  # unused, and so it would never get a gradient
+        self.width: int = model.config.hidden_size
+        self.limit = pretrained.token_limit(self.tokenizer)
+        self._tokens: dict[str, list[int]] = {}
+
+    def tokens(self, text: str) -> list[int]:
+        """Without special tokens. Text that spells one, such as "</s>", stays text."""
+        if text not in self._tokens:
+            self._tokens[text] = self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
+        return self._tokens[text]
+
+    def alone(self, text: str) -> list[int]:
+        return [self.start, *self.tokens(text)[: self.limit - 2], self.separator]
+
+    def forward(self, sequences: Sequence[Sequence[int]]) -> Tensor:
+        """The last layer's state at position 0 of each sequence. Sequences of like lengths are run together."""
+        device = next(self.parameters()).device
+        lengths = np.array([len(sequence) for sequence in sequences])
+        order = remaining = np.argsort(-lengths, kind="stable")
+        states = []
+        while len(remaining):
+            count = ((lengths[remaining[0]] - lengths[remaining]).cumsum() <= PADDING_ALLOWED[device.type]).sum()
+            chosen, remaining = remaining[:count], remaining[count:]
+            mask = np.arange(lengths[chosen[0]]) < lengths[chosen, None]
+            ids = np.full(mask.shape, self.tokenizer.pad_token_id or 0)
+            ids[mask] = [token for index in chosen for token in sequences[index]]
+            # Evaluation stays in float32, or a turn's logits would depend on its batch mates.
+            half = device.type == "cuda" and self.training and torch.cuda.is_bf16_supported(including_emulation=False)
+            with torch.autocast(device.type, torch.bfloat16, enabled=half):
+                output = self.model(input_ids=on(device, ids), attention_mask=on(device, mask))
+            states.append(output.last_hidden_state[:, 0].float())
+        return torch.cat(states).index_select(0, on(device, np.argsort(order)))

@@ -1,0 +1,1 @@
+"""The record on disk: the source of truth for tables and for MLflow."""

@@ -1,0 +1,104 @@
+"""The JSON files of a study."""
+
+import time
+import uuid
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from harness.card import Card
+from harness.curve import Curve
+from harness.data.dataset import Info
+from harness.data.feature import Recipe
+from harness.inputs import Encoders
+from harness.space import Space
+
+FORMAT = 1
+
+
+def _new_id() -> str:
+    return uuid.uuid4().hex
+
+
+class StudyRecord(BaseModel):
+    format: int = FORMAT
+    id: str = Field(default_factory=_new_id)
+    name: str
+    dataset: Info
+    sizes: list[dict[str, int]]  # labelled turns, by fold and split
+    train_shares: list[list[float]]  # of each class, by fold
+
+
+class Origin(BaseModel):
+    """Where to look for the dataset again. Only ablations need it."""
+
+    cached: str  # its folder's name in the cache
+    source: str  # a known name, or a path relative to the study
+
+
+class RowRecord(BaseModel):
+    """One row of the table: a model with one space and one set of inputs."""
+
+    id: str = Field(default_factory=_new_id)
+    label: str
+    title: str
+    model: str  # a built-in name, or the name of a user's file, which is copied beside this record
+    card: Card
+    notes: list[str]
+    identity: dict[str, Any]  # if any of it changes, stored results are stale
+    space: Space
+    modalities: list[str] | None
+    encoders: Encoders
+    inputs: list[str]
+    features: dict[str, Recipe]
+    origin: Origin
+    seed: int
+    sampler: Literal["tpe", "random"]
+    prune: bool
+    trials: int
+    seeds: int
+    test: bool
+    versions: dict[str, str]
+    hardware: str
+    created: float = Field(default_factory=time.time)
+
+    @property
+    def final_seeds(self) -> range:
+        """Fresh ones: every trial has `seed` itself."""
+        return range(self.seed + 1, self.seed + 1 + self.seeds)
+
+
+class Outcome(BaseModel):
+    """How one training run ended."""
+
+    state: Literal["complete", "pruned", "failed"]
+    error: str | None = None
+    curve: Curve = Curve()
+    epoch: int | None = None  # the best one
+    val_score: float | None = None
+    threshold: float = 0.5
+    test: dict[str, float | None] | None = None
+    host: str = ""
+    device: str = ""
+    gpus: list[str] = []
+    finished: float = Field(default_factory=time.time)
+
+
+class RunRecord(Outcome):
+    """A trial, or a run of the winning trial's configuration on one seed."""
+
+    trial: int
+    fold: int
+    seed: int
+    config: dict[str, Any]
+    threads: int
+    params: dict[str, Any] = {}  # the searched part of `config`
+    lag: int = 0  # the sampler and pruner knew the trials up to this many before it
+
+
+class AblationRecord(BaseModel):
+    name: str
+    title: str
+    group: str
+    position: int
+    skipped: str | None = None  # the reason

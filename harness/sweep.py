@@ -1,0 +1,81 @@
+"""The sweep command."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from harness import cli
+
+
+def command(
+    model: Annotated[str, typer.Option(metavar="NAMES", help="NAME[,NAME], all, or your own FILE.py.")],
+    dataset: cli.Dataset = "demo",
+    name: Annotated[
+        str | None, typer.Option(callback=cli.name, help="The study.  [default: the dataset's name]")
+    ] = None,
+    trials: Annotated[int | None, typer.Option(min=1, max=100_000, help="Per model.  [default: 40; demo 6]")] = None,
+    seeds: Annotated[int | None, typer.Option(min=1, max=1_000, help="Final runs.  [default: 5; demo 2]")] = None,
+    epochs: cli.Epochs = None,
+    seed: Annotated[
+        int, typer.Option(min=0, max=cli.MAX_SEED, help="Of the trials; final runs take the next ones.")
+    ] = 0,
+    settings: cli.Set = None,
+    space: Annotated[Path | None, typer.Option(metavar="FILE", help="Other defaults or ranges, as YAML.")] = None,
+    modalities: cli.Modalities = None,
+    sampler: Annotated[Literal["tpe", "random"], typer.Option(help="How trials are chosen.")] = "tpe",
+    no_prune: Annotated[bool, typer.Option("--no-prune", help="Let weak trials run on.")] = False,
+    no_test: Annotated[bool, typer.Option("--no-test", help="Stop at validation scores.")] = False,
+    label: Annotated[str | None, typer.Option("--as", callback=cli.name, help="Add the model as another row.")] = None,
+    redo: Annotated[bool, typer.Option("--redo", help="Discard the row's results and start again.")] = False,
+    concurrency: cli.Concurrency = None,
+    gpus_per_trial: cli.GpusPerTrial = None,
+    address: cli.Address = None,
+    text_encoder: cli.TextEncoder = None,
+    audio_encoder: cli.AudioEncoder = None,
+    image_encoder: cli.ImageEncoder = None,
+    word_vectors: cli.WordVectors = None,
+    entity_model: cli.EntityModel = None,
+    spectrogram: cli.Spectrogram = None,
+    fetch_only: Annotated[
+        bool, typer.Option("--fetch-only", help="Check, download and extract, but do not train.")
+    ] = False,
+) -> None:
+    """Tune models, retrain the winners over seeds, test, and write the table.
+
+    The same command continues a study; more --trials or --seeds extend it.
+
+    Example: python -m harness.sweep --model dergcn,bclstm --dataset meld
+    """
+    from harness import registry
+
+    registry.find_all(model)  # a misspelt name is refused before any slow import
+
+    from harness.space import parse_settings
+    from harness.workflows import sweeping
+    from harness.workflows.execution import Placement
+
+    request = sweeping.Request(
+        models=model,
+        dataset=dataset,
+        name=name,
+        label=label,
+        trials=trials,
+        seeds=seeds,
+        epochs=epochs,
+        seed=seed,
+        fixed=parse_settings(settings or []),
+        space_file=space,
+        modalities=cli.split(modalities),
+        encoders=cli.encoders(text_encoder, audio_encoder, image_encoder, word_vectors, entity_model, spectrogram),
+        sampler=sampler,
+        prune=not no_prune,
+        test=not no_test,
+        redo=redo,
+        placement=Placement(concurrency, gpus_per_trial, address),
+    )
+    (sweeping.fetch if fetch_only else sweeping.sweep)(request)
+
+
+if __name__ == "__main__":
+    cli.main(command, "sweep")

@@ -1,0 +1,1 @@
+"""The MLflow mirror of a study. No other package imports MLflow."""

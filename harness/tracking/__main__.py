@@ -1,0 +1,53 @@
+"""The mirror's own process: `python -m harness.tracking STUDY ROW...` follows rows until its input closes."""
+
+import logging
+import os
+import sys
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+from filelock import FileLock
+
+from harness.study.folder import Row, Study
+
+POLL_SECONDS = 3.0
+
+
+def follow(study: Study, rows: list[Row]) -> None:
+    closed = threading.Event()  # also when the sweep is killed
+
+    def wait_for_close() -> None:
+        sys.stdin.read()
+        closed.set()
+
+    threading.Thread(target=wait_for_close, daemon=True).start()
+    from harness.tracking.mirror import Mirror
+
+    logging.disable(logging.WARNING)
+    while True:
+        last = closed.is_set()
+        try:
+            # One writer per row, also while the mirror of a killed sweep is still finishing.
+            with ExitStack() as locks:
+                for row in rows:
+                    locks.enter_context(study.lock(f"_mlflow-{row.folder.name}"))
+                with FileLock(study.folder.parent / "_mlflow.lock"):  # or two sweeps create the store at once
+                    mirror = Mirror(study)
+                while not closed.is_set():
+                    mirror.sync(rows, running=True)
+                    closed.wait(POLL_SECONDS)
+                last = True
+                mirror.sync(rows, running=False)
+            return
+        except Exception as error:  # locked, unreachable or deleted: try again, since the record has it all
+            if last:
+                sys.exit(str(error).strip().splitlines()[0][:300])
+            closed.wait(10 * POLL_SECONDS)
+
+
+if __name__ == "__main__":
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "15")
+    found = Study(Path(sys.argv[1]))
+    follow(found, [Row(found, found.folder / name) for name in sorted(sys.argv[2:])])

@@ -1,0 +1,115 @@
+"""A study's record as the runs that MLflow should show."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from harness.study.folder import Row
+from harness.study.records import RunRecord
+
+STATUS = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
+TABLES = ("results.tex", "results.md", "results.csv")
+
+
+@dataclass
+class Entry:
+    key: str  # the same at every visit, so that no run is written twice
+    version: str  # changes when there is more to write
+    name: str
+    status: str
+    start: float
+    end: float
+    params: dict[str, Any]
+    tags: dict[str, Any]
+    metrics: list[tuple[str, float, int]]  # name, value, step
+    artifacts: list[tuple[Path, str | None]] = field(default_factory=list)  # file, and folder within the run
+
+
+def parent(row: Row, *, running: bool) -> Entry:
+    record, study = row.record, row.study
+    finished = row.is_finished()
+    trials = [trial for fold in study.folds for trial in row.trials(fold)]
+    status = "FINISHED" if finished else "RUNNING" if running else "KILLED"
+    if not finished and not running and trials and all(trial.state == "failed" for trial in trials):
+        status = "FAILED"
+    files = [(row.place(fold) / "best.yaml", f"fold-{fold}" if len(study.folds) > 1 else None) for fold in study.folds]
+    files += [(study.reports.resolve() / name, None) for name in TABLES]
+    artifacts = [(path, folder) for path, folder in files if finished and path.exists()]
+    metrics = []
+    if finished:
+        runs = [run for fold in study.folds for run in row.finals(fold)]
+        tests = [run.test for run in runs if run.test]
+        means = {
+            f"test_{key}": sum(test[key] or 0 for test in tests) / len(tests) for test in tests[:1] for key in test
+        }
+        metrics = [
+            (key, value, len(trials) + len(runs)) for key, value in (means | {"val_score": row.val_score()}).items()
+        ]
+    return Entry(
+        key=f"{row.folder.name}/{record.id}",
+        version=repr((status, metrics, [path.stat().st_mtime_ns for path, _ in artifacts])),
+        name=record.label,
+        status=status,
+        start=record.created,
+        end=max([record.created, *(trial.finished for trial in trials)]),
+        params={
+            "model": record.model,
+            "inputs": ",".join(record.inputs),
+            "sampler": record.sampler,
+            "seed": record.seed,
+        },
+        tags={
+            "kind": "model",
+            "trials": record.trials,
+            "seeds": record.seeds,
+            **_data_tags(row),
+            **record.versions,
+        },
+        metrics=metrics,
+        artifacts=artifacts,
+    )
+
+
+def children(row: Row) -> Iterator[tuple[str, str, RunRecord]]:
+    """The key, kind and record of each trial and final run."""
+    for fold in row.study.folds:
+        for kind, runs in (("trial", row.trials(fold)), ("final", row.finals(fold))):
+            for run in runs:
+                yield f"{row.folder.name}/{row.record.id}/{fold}/{kind}/{run.trial}/{run.seed}", kind, run
+
+
+def child(row: Row, key: str, kind: str, run: RunRecord) -> Entry:
+    metrics = []
+    for number, epoch in enumerate(run.curve.epochs, 1):
+        curves = {"train_loss": epoch.loss, "val_loss": epoch.val_loss, "val_curve": epoch.val_score}
+        metrics += [(name, value, number) for name, value in curves.items()]
+    # MLflow shows a metric's last value, so the score of the best epoch is a metric of its own.
+    final = {"val_score": run.val_score, "best_epoch": run.epoch} | {
+        f"test_{k}": v for k, v in (run.test or {}).items()
+    }
+    metrics += [(name, value, 0) for name, value in final.items() if value is not None]
+    fold = f" fold {run.fold}" * (len(row.study.folds) > 1)
+    tags = {
+        "kind": kind,
+        "state": run.state,
+        "model": row.record.label,
+        "device": run.device,
+        **_data_tags(row),
+    }
+    return Entry(
+        key=key,
+        version=str(run.finished),
+        name=f"{row.record.label}{fold} " + (f"trial {run.trial}" if kind == "trial" else f"seed {run.seed}"),
+        status=STATUS[run.state],
+        start=run.finished - run.curve.seconds,
+        end=run.finished,
+        params=run.config | {"seed": run.seed, "trial": run.trial},
+        tags=tags | ({"error": run.error[:4000]} if run.error else {}),
+        metrics=metrics,
+    )
+
+
+def _data_tags(row: Row) -> dict[str, Any]:
+    info = row.study.record.dataset
+    return {"dataset": info.name, "data_hash": info.hash, "synthetic": info.synthetic}

@@ -1,0 +1,77 @@
+"""Bring MLflow up to date with a study's record. Safe to repeat, and to interrupt."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, RunTag
+
+from harness.files import folder_name
+from harness.study.folder import Row, Study
+from harness.tracking import entries, store
+
+STUDY, KEY, VERSION = "harness.study", "harness.key", "harness.version"
+
+
+class Mirror:
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.client = MlflowClient(store.uri())
+        self.experiment = self._experiment()
+        self.known: dict[str, tuple[str, str | None]] = {}  # by key: the run's id, and the version written
+        page = None
+        while page is None or page.token:
+            page = self.client.search_runs(
+                [self.experiment],
+                f"tags.`{STUDY}` = '{study.record.id}'",
+                page_token=page.token if page else None,
+            )
+            self.known |= {run.data.tags[KEY]: (run.info.run_id, run.data.tags.get(VERSION)) for run in page}
+
+    def _experiment(self) -> str:
+        name = self.study.record.name
+        artifacts = (Path("mlruns") / folder_name(name)).resolve().as_uri() if store.uri() == store.LOCAL else None
+        found = self.client.get_experiment_by_name(name)
+        if found and found.lifecycle_stage == "deleted":  # it keeps its name, and takes no runs
+            self.client.restore_experiment(found.experiment_id)
+        if found and artifacts and found.artifact_location != artifacts:  # the folder has moved
+            self.client.rename_experiment(found.experiment_id, f"{name} (before move {found.experiment_id})")
+            found = None
+        return str(found.experiment_id if found else self.client.create_experiment(name, artifacts))
+
+    def sync(self, rows: Collection[Row], *, running: bool) -> None:
+        for row in rows:
+            parent = entries.parent(row, running=running)
+            parent_run, current = self._write(parent), {parent.key}
+            for key, kind, run in entries.children(row):
+                current.add(key)
+                if self.known.get(key, (None, None))[1] != str(run.finished):
+                    self._write(entries.child(row, key, kind, run), parent_run)
+            # What --redo or a new winner has replaced. It stays in MLflow's bin.
+            for key in [key for key in self.known.keys() - current if key.startswith(f"{row.folder.name}/")]:
+                self.client.delete_run(self.known.pop(key)[0])
+
+    def _write(self, entry: entries.Entry, parent: str | None = None) -> str:
+        key = entry.key
+        run, version = self.known.get(key, (None, None))
+        if run is None:
+            tags = {STUDY: self.study.record.id, KEY: key} | ({"mlflow.parentRunId": parent} if parent else {})
+            run = self.client.create_run(self.experiment, int(1000 * entry.start), tags, entry.name).info.run_id
+            self.known[key] = run, None
+        if version != entry.version:
+            stamp = int(1000 * entry.start)  # the same at every visit: MLflow then drops a repeated point
+            self.client.log_batch(
+                run,
+                [Metric(name, value, stamp, step) for name, value, step in entry.metrics],
+                [Param(name, str(value)) for name, value in entry.params.items()],
+                [RunTag(name, str(value)) for name, value in entry.tags.items()],
+            )
+            for path, folder in entry.artifacts:
+                self.client.log_artifact(run, str(path), folder)
+            if entry.status == "RUNNING":
+                self.client.update_run(run, entry.status)
+            else:
+                self.client.set_terminated(run, entry.status, int(1000 * entry.end))
+            self.client.set_tag(run, VERSION, entry.version)
+            self.known[key] = run, entry.version
+        return str(run)

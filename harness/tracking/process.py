@@ -1,0 +1,52 @@
+"""Keep MLflow in a process of its own: it can neither slow a sweep down nor make it fail."""
+
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from harness import signals
+from harness.console import warn
+from harness.study.folder import Row, Study
+
+LAST_SYNC_SECONDS = 90
+AFTER_SIGNAL_SECONDS = 3
+
+
+class Status:
+    up_to_date = False
+
+
+@contextmanager
+def mirrored(study: Study, rows: Sequence[Row], timeout: float | None = LAST_SYNC_SECONDS) -> Iterator[Status]:
+    """Mirror the rows while the block runs, and once more after it."""
+    status = Status()
+    # -P: the user's own modules in the working folder must not shadow a library's.
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "harness.tracking",
+        str(study.folder),
+        *(row.folder.name for row in rows),
+    ]
+    with tempfile.TemporaryFile("w+") as log:
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True)
+        try:
+            yield status
+        finally:
+            try:
+                process.communicate(timeout=AFTER_SIGNAL_SECONDS if signals.received() else timeout)
+            except subprocess.TimeoutExpired:
+                log.write("it did not answer in time")
+            finally:
+                process.kill()
+            status.up_to_date = process.wait() == 0
+        if not status.up_to_date:
+            log.seek(0)
+            warn(
+                f"MLflow is not up to date: {(log.read().strip().splitlines() or ['it was stopped'])[-1]}\n"
+                f"No result is lost. To catch up: harness report {shlex.quote(study.record.name)} --mlflow"
+            )

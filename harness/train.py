@@ -1,0 +1,65 @@
+"""The train command."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness import cli
+
+
+def command(
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="A model, or your own FILE.py.")] = None,
+    dataset: Annotated[str | None, typer.Option(metavar="SOURCE", help="As for sweep.  [default: demo]")] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A best.yaml, or a YAML file of settings.")
+    ] = None,
+    settings: cli.Set = None,
+    seed: Annotated[int | None, typer.Option(min=0, max=cli.MAX_SEED, help="[default: 0]")] = None,
+    epochs: cli.Epochs = None,
+    modalities: cli.Modalities = None,
+    threads: Annotated[int | None, typer.Option(min=1, max=256, help="[default: the machine's, up to 4]")] = None,
+    cpu: Annotated[bool, typer.Option("--cpu", help="Leave any GPU alone.")] = False,
+    text_encoder: cli.TextEncoder = None,
+    audio_encoder: cli.AudioEncoder = None,
+    image_encoder: cli.ImageEncoder = None,
+    word_vectors: cli.WordVectors = None,
+    entity_model: cli.EntityModel = None,
+    spectrogram: cli.Spectrogram = None,
+    as_json: Annotated[bool, typer.Option("--json", help="End with the result as one JSON object.")] = False,
+) -> None:
+    """Train one configuration and give its validation score, without Ray.
+
+    Options outrank the --config file. The test split is not touched.
+
+    Example: python -m harness.train --config runs/meld/dergcn/best.yaml --seed 3
+    """
+    from harness import registry
+
+    if model:
+        registry.find(model)  # a misspelt name is refused before any slow import
+
+    from harness.space import parse_settings
+    from harness.study.frozen import Frozen
+    from harness.workflows.training import train
+
+    wanted = Frozen.load(config) if config else Frozen()
+    encoders = cli.encoders(text_encoder, audio_encoder, image_encoder, word_vectors, entity_model, spectrogram)
+    wanted.encoders |= {key: value for key, value in encoders.items() if value}
+    wanted.config |= parse_settings(settings or [])
+    given = {
+        "model": model,
+        "dataset": dataset,
+        "seed": seed,
+        "epochs": epochs,
+        "threads": threads,
+        "modalities": cli.split(modalities),
+    }
+    result = train(wanted.model_copy(update={key: value for key, value in given.items() if value is not None}), cpu=cpu)
+    summary = result.pop("summary")
+    print(json.dumps(result) if as_json else summary)
+
+
+if __name__ == "__main__":
+    cli.main(command, "train")

@@ -1,0 +1,1 @@
+"""Optuna decides, Ray Tune executes. No other package imports either."""

@@ -1,0 +1,54 @@
+"""Live progress: a bar per model in a terminal, and a line per finished run in a log."""
+
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Self
+
+from rich import progress as bars
+
+from harness.console import err
+from harness.study.records import Outcome
+from harness.tuning.plans import Plan
+from harness.tuning.task import Task
+
+
+class Progress:
+    def __init__(self, plans: Sequence[Plan]) -> None:
+        self.plans = [plan for plan in plans if plan.unfinished]
+        self.total = sum(plan.unfinished for plan in self.plans)
+        self.started = time.monotonic()
+        self.display = bars.Progress(
+            bars.TextColumn("{task.description}", markup=False),
+            bars.BarColumn(24),
+            bars.MofNCompleteColumn(),
+            bars.TextColumn("{task.fields[status]}", markup=False),
+            console=err,
+            disable=not err.is_terminal,
+            refresh_per_second=2,
+        )
+        self.bars = {plan: self.display.add_task(plan.title, total=plan.unfinished, status="") for plan in self.plans}
+        self.overall = self.display.add_task("all runs", total=self.total, status="starting")
+
+    def __enter__(self) -> Self:
+        self.display.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if err.is_terminal:
+            self.display.stop()
+
+    def finished(self, plan: Plan, task: Task, outcome: Outcome) -> None:
+        metric = plan.row.study.metric
+        left = sum(each.unfinished for each in self.plans)
+        seconds = (time.monotonic() - self.started) * left / max(1, self.total - left)
+        remaining = f"about {timedelta(seconds=round(seconds))} left" if left else "done"
+        best = "" if plan.best is None else f"best {metric.format(plan.best)}"
+        bar = self.display.tasks[self.bars[plan]]
+        self.display.update(bar.id, completed=(bar.total or 0) - plan.unfinished, status=best)
+        self.display.update(self.overall, completed=self.total - left, status=remaining)
+        if outcome.error or not err.is_terminal:
+            name = f"seed {task.job.seed}" if task.folder else f"trial {task.trial}"
+            score = f"validation {metric.format(outcome.val_score or 0)} in {len(outcome.curve.epochs)} epochs"
+            facts = "; ".join(filter(None, [(outcome.error or score).splitlines()[0], best, remaining]))
+            err.print(f"[{self.total - left}/{self.total}] {plan.title}, {name} {outcome.state}: {facts}")

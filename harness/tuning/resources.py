@@ -1,0 +1,53 @@
+"""How many trials run at once, and what each is given."""
+
+from dataclasses import dataclass
+
+from harness.errors import UserError
+
+SHARED_GPU = 0.25  # of a GPU, for a feature-based trial
+MAX_THREADS = 4  # these models gain nothing from more
+TRIALS_PER_WORKER = 5  # by default, so that later trials can learn from earlier ones
+MIN_LAG = 4
+
+
+@dataclass(frozen=True)
+class Capacity:
+    cpus: list[int]  # of each node
+    gpus: int
+
+
+@dataclass(frozen=True)
+class Resources:
+    workers: int
+    threads: int
+    gpus: int  # 0 if trials run on CPUs
+    share: float  # of a GPU, for a trial that need not be alone
+
+    def gpu_share(self, alone: bool) -> float:
+        return 0.0 if not self.gpus else 1.0 if alone else self.share
+
+    def lag(self, searches: int) -> int:
+        """How far a search may run ahead of its results. Twice its workers keeps them busy past a long trial."""
+        return max(MIN_LAG, 2 * self.workers // searches)
+
+
+def uses_gpu(capacity: Capacity, gpus_per_trial: float | None) -> bool:
+    if gpus_per_trial and not capacity.gpus:
+        raise UserError(
+            f"--gpus-per-trial {gpus_per_trial:g} asks for a GPU, but there are {sum(capacity.cpus)} CPUs and no GPU. "
+            "Leave the option out."
+        )
+    return capacity.gpus > 0 and gpus_per_trial != 0
+
+
+def divide(capacity: Capacity, tasks: int, concurrency: int | None, gpus_per_trial: float | None) -> Resources:
+    gpus = capacity.gpus * uses_gpu(capacity, gpus_per_trial)
+    share = gpus_per_trial or SHARED_GPU
+    cpus = sum(capacity.cpus)
+    room = min(cpus, gpus * int(1 / share + 1e-9)) if gpus else cpus
+    if concurrency and concurrency > room:
+        shared = f" and {gpus} GPUs at {share:g} per trial" if gpus else ""
+        raise UserError(f"--concurrency {concurrency} cannot be met: {cpus} CPUs{shared} fit {room} trials at once.")
+    workers = concurrency or min(room, max(2, len(capacity.cpus), gpus, tasks // TRIALS_PER_WORKER))
+    fitting = [n for n in range(1, MAX_THREADS + 1) if sum(node // n for node in capacity.cpus) >= workers]
+    return Resources(workers, 1 if gpus else max(fitting), gpus, share)

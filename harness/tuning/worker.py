@@ -1,0 +1,123 @@
+"""The Ray Tune trainable: a warm process that runs one task after another, an epoch per step."""
+
+import functools
+import gc
+import socket
+import time
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import ray
+import safetensors.numpy
+import torch
+from ray import tune
+
+from harness import metrics, registry
+from harness.contract import Model
+from harness.data.dataset import Dataset
+from harness.data.loader import Loader
+from harness.errors import UserError
+from harness.files import is_disk_full, write_bytes, write_json
+from harness.study import predictions
+from harness.study.records import Outcome
+from harness.training import checkpoint, device
+from harness.training.evaluate import predict
+from harness.training.loop import Run
+from harness.tuning.task import Task
+
+IDLE_SECONDS = 0.02
+
+
+class Worker(tune.Trainable):
+    """Steps report {"outcome": so far}; the last adds "done", and "cause" if the driver should act on it."""
+
+    @classmethod
+    def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
+        return tune.PlacementGroupFactory([{"CPU": config["cpus"], "GPU": config["gpus"]}])
+
+    def setup(self, config: dict[str, Any]) -> None:
+        gc.freeze()  # the imported libraries: each full collection would walk them again
+        self.reset_config(config)
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self.steps = _steps(Task.model_validate_json(new_config["task"])) if new_config["task"] else None
+        if torch.cuda.is_initialized():
+            gc.collect()
+            torch.cuda.empty_cache()  # for the trials that share this GPU
+        return True
+
+    def step(self) -> dict[str, Any]:
+        if self.steps is None:
+            time.sleep(IDLE_SECONDS)
+            return {}
+        return next(self.steps)
+
+
+@functools.lru_cache(maxsize=3)
+def _loader(dataset: Path, features: tuple[tuple[str, Path], ...], where: torch.device, fold: int) -> Loader:
+    return Loader(Dataset(dataset), dict(features), where, fold)
+
+
+def _steps(task: Task) -> Iterator[dict[str, Any]]:
+    job = task.job
+    gpus = [str(number) for number in ray.get_gpu_ids()]  # a trial that was given none still sees them all
+    outcome = Outcome(state="pruned", host=socket.gethostname(), gpus=gpus)
+    cause = None
+    try:
+        where = device.setup(job.threads, bool(gpus) and torch.cuda.is_available())
+        outcome.device = torch.cuda.get_device_name() if where.type == "cuda" else "cpu"
+        loader = _loader(job.dataset, tuple(job.features.items()), where, job.fold)
+        if task.trained and task.folder:
+            outcome = Outcome(**task.trained.model_dump())
+            model = checkpoint.load(task.folder, registry.find(job.model), where)
+        else:
+            run = Run(job, loader, task.snapshot)
+            for _ in run.epochs():
+                outcome.curve = run.curve
+                if best := run.curve.best(run.metric):
+                    outcome.epoch, outcome.val_score, outcome.threshold = (
+                        best[0],
+                        best[1].val_score,
+                        best[1].threshold,
+                    )
+                yield {"outcome": outcome.model_dump_json()}
+            model = run.model
+        if task.folder:
+            _store(task, task.folder, model, loader, outcome)
+        outcome.state = "complete"
+    except Exception as error:  # whatever a model raises is that run's result, and not the end of the sweep
+        outcome.state, outcome.val_score, outcome.epoch, outcome.test = "failed", None, None, None
+        outcome.error = _describe(error)
+        cause = "disk" if is_disk_full(error) else "memory" if isinstance(error, torch.OutOfMemoryError) else None
+    yield {"outcome": outcome.model_dump_json(), "cause": cause, "done": True}
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, UserError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    frame = ([frame for frame in frames if "site-packages" not in frame.filename] or frames)[-1]
+    return f"{type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"
+
+
+def _store(task: Task, folder: Path, model: Model, loader: Loader, outcome: Outcome) -> None:
+    """The only place where the test split is read."""
+    if task.keep_model and not task.trained:
+        checkpoint.save(folder, model, loader.fitted)
+    dataset, job = loader.dataset, task.job
+    for split in ["val"] * (not task.trained) + ["test"] * task.test:
+        found = predict(model, loader, loader.scored_rows(split), details=task.keep_model)
+        constants = {"model": task.label, "seed": job.seed, "fold": job.fold}
+        path = folder / predictions.FILES[split]
+        predictions.write(path, dataset, found.rows, found.probabilities, outcome.threshold, **constants)
+        arrays = {"embeddings": found.embeddings, "inputs": found.inputs if task.keep_inputs else None}
+        kept = {name: array.clip(-6e4, 6e4).astype("float16") for name, array in arrays.items() if array is not None}
+        if kept:
+            write_bytes(folder / f"embeddings-{split}.safetensors", safetensors.numpy.save(kept))
+        if found.attention:
+            write_json(folder / f"attention-{split}.json", found.attention)
+        if split == "test":
+            truth = dataset.labels[found.rows]
+            outcome.test = dict(metrics.scores(dataset.info.task, truth, found.probabilities, outcome.threshold))

@@ -1,0 +1,94 @@
+"""A model made ready for a dataset: its space resolved, its inputs chosen and, on request, extracted."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import pretrained, space
+from harness.data.dataset import Dataset
+from harness.errors import UnsupportedError
+from harness.ingest import features
+from harness.ingest.locate import open_dataset
+from harness.inputs import Encoders
+from harness.registry import Entry
+from harness.space import Settings, Space
+from harness.training.job import Job
+
+TASKS = {"single": "one label", "multi": "several labels", "distribution": "a distribution over labels"}
+
+
+@dataclass(frozen=True)
+class Data:
+    dataset: Dataset
+    encoders: Encoders
+    modalities: list[str] | None
+
+    @classmethod
+    def open(cls, source: str, encoders: dict[str, str | None], modalities: list[str] | None) -> "Data":
+        dataset = open_dataset(source)
+        return cls(dataset, features.choose_encoders(dataset, encoders), modalities)
+
+    @property
+    def offered(self) -> frozenset[str]:
+        return features.offered(self.dataset, self.encoders, self.modalities)
+
+
+@dataclass(frozen=True)
+class Setup:
+    entry: Entry
+    data: Data
+    space: Space
+    inputs: frozenset[str]
+
+    @classmethod
+    def of(cls, entry: Entry, data: Data, resolved: Space) -> "Setup":
+        task = data.dataset.info.task
+        try:
+            if task not in entry.model.tasks:
+                raise UnsupportedError(f"cannot learn {TASKS[task]} per sample")
+            offered = data.offered
+            chosen = [entry.model.reads(entry.config.model_validate(c), offered) for c in resolved.corners()]
+            if missing := set().union(*chosen) - offered:
+                raise UnsupportedError(f"reads {', '.join(sorted(missing))}, which this data does not give")
+        except UnsupportedError as error:
+            raise UnsupportedError(f"{entry.card.title} cannot run on {data.dataset.info.name}: it {error}.") from None
+        return cls(entry, data, resolved, frozenset().union(*chosen))
+
+    @property
+    def pretrained(self) -> list[str]:
+        configs = map(self.entry.config.model_validate, self.space.corners())
+        return sorted({name for config in configs for name in self.entry.model.pretrained(config)})
+
+    def feature_keys(self) -> dict[str, str]:
+        """What identifies each input's content, without extracting it."""
+        origins = features.origins(self.data.dataset, self.data.encoders)
+        stored = sorted(self.inputs & set(features.EXTRACTORS))
+        return {name: features.location(self.data.dataset, name, origins[name]).name for name in stored}
+
+    def job(self, *, seed: int, threads: int, fold: int = 0) -> Job:
+        """A run of the defaults. Extracts and downloads whatever is still missing."""
+        for name in self.pretrained:
+            pretrained.locate(name)
+        return Job(
+            model=self.entry.reference,
+            config=self.space.defaults,
+            dataset=self.data.dataset.folder,
+            features=features.ensure(self.data.dataset, self.data.encoders, self.inputs),
+            fold=fold,
+            seed=seed,
+            epochs=self.space.epochs,
+            threads=threads,
+        )
+
+
+def resolve(
+    entry: Entry,
+    data: Data,
+    fixed: Settings,
+    *,
+    gpu: bool,
+    epochs: int | None = None,
+    space_file: Path | None = None,
+) -> Space:
+    written = space.load([entry.space_file, space_file])
+    resolved = space.resolve(written, entry.config, fixed, name=entry.name, family=data.dataset.info.family, gpu=gpu)
+    return resolved.model_copy(update={"epochs": epochs}) if epochs else resolved

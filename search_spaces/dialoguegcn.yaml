@@ -1,0 +1,19 @@
+epochs: 60
+defaults:  # the authors' release for IEMOCAP, without its class weights; there is none for MELD
+  lr: 3.0e-4
+  batch_size: 32
+  hidden: 100
+  window: 10
+  bases: 30
+  speakers: 9
+  dropout: 0.4
+  attention: true
+datasets:
+  iemocap: {class_weighting: 1}
+ranges:
+  lr: {low: 1.0e-4, high: 3.0e-3, log: true}
+  weight_decay: {low: 1.0e-6, high: 1.0e-2, log: true}
+  class_weighting: {low: 0, high: 0.6}
+  dropout: {low: 0.1, high: 0.6}
+  window: {low: 1, high: 10}
+  attention: [true, false]  # an option of the release, not a part of the model

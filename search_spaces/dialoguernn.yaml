@@ -1,0 +1,19 @@
+epochs: 100
+defaults:  # the authors' release for MELD
+  lr: 5.0e-4
+  weight_decay: 1.0e-5
+  batch_size: 30
+  state: 150
+  emotion: 100
+  dropout: 0.1
+  recurrent_dropout: 0.1
+datasets:
+  iemocap: {lr: 1.0e-4, state: 500, emotion: 300, class_weighting: 1}
+ranges:
+  lr: {low: 1.0e-4, high: 3.0e-3, log: true}
+  weight_decay: {low: 1.0e-6, high: 1.0e-2, log: true}
+  class_weighting: {low: 0, high: 0.6}
+  dropout: {low: 0.1, high: 0.6}
+  recurrent_dropout: {low: 0, high: 0.5}
+ablations:
+  with-listener: {title: With listener update, set: {listener: true}}

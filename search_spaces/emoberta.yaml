@@ -1,0 +1,24 @@
+epochs: 5
+defaults:  # the authors' settings for MELD
+  lr: 3.2e-6
+  weight_decay: 0.01
+  batch_size: 4
+  patience: 2
+  encoder: FacebookAI/roberta-large
+  context_tokens: 512
+  dropout: 0.1
+datasets:
+  iemocap: {lr: 4.1e-6}
+without_gpu:
+  lr: 1.0e-4
+  batch_size: 32
+  encoder: sentence-transformers/all-MiniLM-L6-v2
+  context_tokens: 48
+ranges:
+  lr: {low: 1.0e-6, high: 2.0e-4, log: true}  # the authors' range, raised to suit small encoders too
+  class_weighting: {low: 0, high: 0.6}
+ablations:
+  no-context: {group: Context, title: No context, set: {context: none}}
+  past-only: {group: Context, title: Past only, set: {context: past}}
+  future-only: {group: Context, title: Future only, set: {context: future}}
+  no-names: {title: Without names, set: {names: false}}

@@ -38,7 +38,7 @@ def command(
     entity_model: cli.EntityModel = None,
     spectrogram: cli.Spectrogram = None,
     fetch_only: Annotated[
-        bool, typer.Option("--fetch-only", help="Check, download and extract, but do not train.")
+        bool, typer.Option("--fetch-only", help="Check the request and download what it needs.")
     ] = False,
 ) -> None:
     """Tune models, retrain the winners over seeds, test, and write the table.

@@ -19,6 +19,7 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
+from harness import registry
 from harness.errors import UserError, unknown
 from harness.files import digest, folder_name, read_json, remove, write_text
 from harness.metrics import objective_metric
@@ -132,6 +133,11 @@ class Row:
         self._ablations = study.folder / "_ablations" / folder.name
         self._tested = study.folder / "_tested" / folder.name
         self._trials: dict[Path, RunRecord] = {}  # a trial's file never changes
+
+    def entry(self) -> registry.Entry:
+        """The model; a user's own is loaded from the study's copy of its file."""
+        name = self.record.model
+        return registry.find(str(self.folder / name) if name.endswith(".py") else name)
 
     def place(self, fold: int, ablation: str | None = None) -> Path:
         base = self._ablations / folder_name(ablation) if ablation else self.folder

@@ -101,4 +101,5 @@ class AblationRecord(BaseModel):
     title: str
     group: str
     position: int
+    reference: str | None = None  # the ablation that it is compared with, if not the whole model
     skipped: str | None = None  # the reason

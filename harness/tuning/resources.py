@@ -40,14 +40,26 @@ def uses_gpu(capacity: Capacity, gpus_per_trial: float | None) -> bool:
     return capacity.gpus > 0 and gpus_per_trial != 0
 
 
-def divide(capacity: Capacity, tasks: int, concurrency: int | None, gpus_per_trial: float | None) -> Resources:
+def divide(
+    capacity: Capacity,
+    trials: int | None,
+    concurrency: int | None,
+    gpus_per_trial: float | None,
+    threads: int | None = None,
+) -> Resources:
+    """`trials` is None for runs that learn nothing from each other. `threads` is given to match earlier runs."""
     gpus = capacity.gpus * uses_gpu(capacity, gpus_per_trial)
     share = gpus_per_trial or SHARED_GPU
-    cpus = sum(capacity.cpus)
-    room = min(cpus, gpus * int(1 / share + 1e-9)) if gpus else cpus
+    least = min(threads or 1, max(capacity.cpus))
+    room = sum(node // least for node in capacity.cpus)
+    room = min(room, gpus * int(1 / share + 1e-9)) if gpus else room
     if concurrency and concurrency > room:
         shared = f" and {gpus} GPUs at {share:g} per trial" if gpus else ""
-        raise UserError(f"--concurrency {concurrency} cannot be met: {cpus} CPUs{shared} fit {room} trials at once.")
-    workers = concurrency or min(room, max(2, len(capacity.cpus), gpus, tasks // TRIALS_PER_WORKER))
+        raise UserError(
+            f"--concurrency {concurrency} cannot be met: there are {sum(capacity.cpus)} CPUs{shared}, "
+            f"which fit {room} trials at once."
+        )
+    useful = room if trials is None else max(2, len(capacity.cpus), gpus, trials // TRIALS_PER_WORKER)
+    workers = concurrency or min(room, useful)
     fitting = [n for n in range(1, MAX_THREADS + 1) if sum(node // n for node in capacity.cpus) >= workers]
-    return Resources(workers, 1 if gpus else max(fitting), gpus, share)
+    return Resources(workers, least if gpus or threads else max(fitting), gpus, share)

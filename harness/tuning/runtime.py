@@ -8,7 +8,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -51,21 +51,24 @@ def _import_ray(settings: dict[str, str]) -> None:
     logging.getLogger(ray.__name__).setLevel(logging.CRITICAL)
 
 
+def without_api_server() -> AbstractContextManager[object]:
+    """Every Ray head starts an API server that probes the cloud metadata addresses, whatever its settings."""
+    from ray._private import services
+
+    if not hasattr(services, "start_api_server"):
+        raise RunError("This Ray cannot be kept from probing cloud addresses. Install the tested release.")
+    return mock.patch.object(services, "start_api_server", return_value=(None, None))
+
+
 @contextmanager
 def private_ray(capacity: Capacity) -> Iterator[None]:
     _import_ray(PRIVATE | {"RAY_AUTH_TOKEN": os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))})
     import ray
-    from ray._private import services
 
-    if not hasattr(services, "start_api_server"):
-        raise RunError(
-            f"Ray {ray.__version__} cannot be kept from probing cloud addresses. Install the tested release."
-        )
     short = len(tempfile.gettempdir()) <= TEMP_PATH_LIMIT - 12
     temporary = tempfile.mkdtemp(prefix="eh-", dir=None if short else "/tmp")
     try:
-        # Every Ray head starts an API server that probes the cloud metadata addresses, whatever its settings.
-        with mock.patch.object(services, "start_api_server", return_value=(None, None)):
+        with without_api_server():
             ray.init(
                 address="local",
                 num_cpus=capacity.cpus[0],

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness import pretrained, space
 from harness.data.dataset import Dataset
+from harness.data.feature import is_whole
 from harness.errors import UnsupportedError
 from harness.ingest import features
 from harness.ingest.locate import open_dataset
@@ -63,6 +64,15 @@ class Setup:
         origins = features.origins(self.data.dataset, self.data.encoders)
         stored = sorted(self.inputs & set(features.EXTRACTORS))
         return {name: features.location(self.data.dataset, name, origins[name]).name for name in stored}
+
+    def fetch(self) -> None:
+        """Download every pretrained model that training or extraction will need."""
+        origins = features.origins(self.data.dataset, self.data.encoders)
+        for name in self.inputs & set(features.EXTRACTORS):
+            if not is_whole(features.location(self.data.dataset, name, origins[name])):
+                features.version(name, origins[name])
+        for name in self.pretrained:
+            pretrained.locate(name)
 
     def job(self, *, seed: int, threads: int, fold: int = 0) -> Job:
         """A run of the defaults. Extracts and downloads whatever is still missing."""

@@ -16,7 +16,7 @@ from harness.study.folder import Study
 from harness.tracking import process, store
 from harness.training.job import Job
 from harness.tuning.plans import Tuning
-from harness.workflows import rows
+from harness.workflows import reporting, rows
 from harness.workflows.execution import Compute, Placement
 from harness.workflows.setup import Data, Setup, resolve
 from harness.workflows.summary import remarks
@@ -97,7 +97,7 @@ def fetch(request: Request) -> None:
     """All that needs a network, for a sweep that will run elsewhere. There, --gpus-per-trial says if it has GPUs."""
     setups, _ = choose(request, gpu=bool(request.placement.gpus_per_trial))
     for setup in setups.values():
-        setup.job(seed=request.seed, threads=1)
+        setup.fetch()
     err.print(f"Data and pretrained models are ready for {', '.join(setups)}.")
 
 
@@ -155,16 +155,17 @@ def sweep(request: Request) -> None:
                 Tuning(row, job.model_copy(update={"fold": fold}), alone=alone, test=budget.test, lag=lag)
                 for fold in study.folds
             ]
+        if request.redo and study.reports.exists():
+            publish.replace(study.reports, {})  # its tables show the discarded results
         if left := sum(plan.unfinished for plan in plans):
-            publish.withdraw(study)
             err.print(f"Study {record.name}: {left} runs to go, {resources.workers} at a time on {compute.describe()}.")
 
         with process.mirrored(study, entered) as mirror:
             compute.run(study, plans, [setups[label] for label in jobs], resources)
-            publish.after_sweep(study)
+            reporting.quick(study)
     for line in skipped:
         warn(line)
     if mirror.up_to_date:
-        out.print(f"Runs and curves: {store.how_to_view()}")
+        out.print(f"Runs:    {store.how_to_view()}")
     if failures := failures + [error for plan in plans for error in plan.errors]:
         raise RunError("\n".join(failures))

@@ -1,0 +1,1 @@
+"""Figures, each one column of a paper wide."""

@@ -1,0 +1,88 @@
+"""What the models learned: their embeddings and their attention."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import safetensors.numpy
+
+from harness.analysis.figures import style
+from harness.analysis.render.pages import Figure
+from harness.analysis.results import Result, Results
+from harness.files import read_json
+
+POINTS, MIN_POINTS, PANELS = 700, 10, 6
+MAX_CLASSES = 20
+DISTANCE = 10  # turns on each side
+
+
+def _stored(result: Result, name: str) -> np.ndarray | None:
+    """From the first seed's first fold: each run has a space of its own."""
+    path = result.folder(next(iter(result.runs.values()))[0]) / f"embeddings-{result.split}.safetensors"
+    return safetensors.numpy.load_file(path).get(name) if path.exists() else None
+
+
+def _project(vectors: np.ndarray) -> np.ndarray:
+    from sklearn.manifold import TSNE
+    from threadpoolctl import threadpool_limits
+
+    # The noise keeps identical vectors, as from a model that has collapsed, from dividing by zero.
+    points = vectors.astype(np.float32) + np.random.default_rng(0).normal(0, 1e-4, vectors.shape)
+    start = "pca" if points.shape[1] > 1 else "random"
+    projection = TSNE(perplexity=min(30, (len(points) - 1) / 3), max_iter=500, init=start, random_state=0)
+    with threadpool_limits(1):  # its threads wait for each other, which takes minutes beside a running sweep
+        return projection.fit_transform(points)
+
+
+def embeddings(results: Results) -> Iterator[Figure]:
+    ranked = sorted(results.scored, key=lambda result: -results.metric.gain(float(np.mean(result.val_scores()))))
+    inputs = next((found for result in ranked if (found := _stored(result, "inputs")) is not None), None)
+    panels = [
+        ("Input features", inputs),
+        *((result.title, _stored(result, "embeddings")) for result in ranked[:PANELS]),
+    ]
+    shown = [(title, vectors) for title, vectors in panels if vectors is not None][:PANELS]
+    classes = results.info.classes
+    if not shown or len(shown[0][1]) < MIN_POINTS or len(classes) > MAX_CLASSES:
+        return
+    rows = np.random.default_rng(0).permutation(len(shown[0][1]))[:POINTS]
+    truth = results.sample.truth[rows]
+    labels = truth if truth.ndim == 1 else truth.argmax(1)
+    height = -(-len(shown) // 2)
+    figure = style.canvas(1.5 * height + style.legend_height(len(classes)))
+    for index, (title, vectors) in enumerate(shown):
+        axes, points = figure.add_subplot(height, 2, index + 1), _project(vectors[rows])
+        for k, look in zip(range(len(classes)), style.series(), strict=False):
+            axes.plot(*points[labels == k].T, linestyle="", markersize=2, markeredgewidth=0, **look)
+        axes.set_title(style.label(title))
+        axes.set_axis_off()
+    style.legend(figure, figure.axes[0], classes)
+    for handle in figure.legends[0].get_lines():
+        handle.set_markersize(5)
+    colour = "true class" if truth.ndim == 1 else "strongest or first true label"
+    caption = (
+        f"t-SNE of {len(rows)} {results.split_name} samples of {results.name}, coloured by {colour}: "
+        "the input features, and the embeddings of the first seed of the models that are best on validation."
+    )
+    yield style.finish(results, figure, "embeddings", caption)
+
+
+def attention(results: Results) -> Iterator[Figure]:
+    distances, curves = np.arange(-DISTANCE, DISTANCE + 1), []
+    for result in results.scored if results.info.conversational else []:
+        paths = [result.folder(run) / f"attention-{result.split}.json" for runs in result.runs.values() for run in runs]
+        if found := [read_json(path) for path in paths if path.exists()]:
+            curves.append((result.title, np.mean([[each.get(str(d), np.nan) for d in distances] for each in found], 0)))
+    if not curves:
+        return
+    figure = style.canvas(1.9 + style.legend_height(len(curves)))
+    axes = figure.subplots()
+    for (_, weights), look in zip(curves, style.series(), strict=False):
+        axes.plot(distances, weights, markersize=2.5, **look)
+    axes.set(xlabel="Distance in turns (negative: earlier)", ylabel="Mean attention weight", xticks=distances[::5])
+    axes.set_ylim(bottom=0)
+    style.legend(figure, axes, [title for title, _ in curves])
+    caption = (
+        f"Attention against distance on the {results.split_name} split, for the models that expose it. "
+        "Distant pairs occur only in long dialogues, where weights are spread over more turns."
+    )
+    yield style.finish(results, figure, "attention", caption)

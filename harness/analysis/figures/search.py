@@ -1,0 +1,45 @@
+"""How the search went."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from harness.analysis.figures import style
+from harness.analysis.render.pages import Figure
+from harness.analysis.results import Results
+
+
+def tuning_curves(results: Results) -> Iterator[Figure]:
+    figure = style.canvas(1.9 + style.legend_height(len(results.rows)))
+    axes = figure.subplots()
+    best = np.fmax if results.metric.higher_is_better else np.fmin
+    for result, look in zip(results.rows, style.series(), strict=False):
+        scores = [
+            [t.val_score if t.state == "complete" else None for t in result.row.trials(k)] for k in results.study.folds
+        ]
+        curve = style.scale(results) * best.accumulate(np.array(scores, dtype=float), axis=1).mean(0)
+        axes.plot(range(1, len(curve) + 1), curve, drawstyle="steps-post", markevery=[-1], **look)
+    axes.set(xlabel="Trials", ylabel=style.score_title(results, "validation"))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    style.legend(figure, axes, [result.title for result in results.rows])
+    caption = (
+        f"The best validation score so far in each model's one search on {results.name}. It is not an expectation."
+    )
+    yield style.finish(results, figure, "tuning", caption)
+
+
+def importance(results: Results, importances: Mapping[str, Mapping[str, float]]) -> Iterator[Figure]:
+    for result in results.rows:
+        if shares := importances.get(result.row.record.label):
+            figure = style.canvas(0.7 + 0.15 * len(shares))
+            axes = figure.subplots()
+            axes.barh(range(len(shares)), list(shares.values()), color=style.COLOURS[0], tick_label=list(shares))
+            axes.invert_yaxis()
+            axes.set(xlabel="Importance (PED-ANOVA)", title=style.label(result.title))
+            count = sum(trial.state == "complete" for trial in result.row.trials(0))
+            caption = (
+                f"What mattered for reaching {result.title}'s best trials, by Optuna's PED-ANOVA over {count} complete "
+                "trials. Other evaluators can disagree, the more so with few trials."
+            )
+            yield style.finish(results, figure, f"importance-{result.row.record.label}", caption)

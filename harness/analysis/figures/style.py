@@ -1,0 +1,86 @@
+"""One look for every figure: Okabe and Ito's colours, which colour-blind readers can tell apart."""
+
+import io
+import itertools
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+
+from harness.analysis.render.pages import Figure
+from harness.analysis.results import Results
+from harness.files import digest
+
+WIDTH = 3.3  # inches
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
+MARKERS = "os^vD"
+LONGEST_LABEL = 28
+SETTINGS: Any = {
+    "font.size": 7.5,
+    "axes.titlesize": 7.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 6.5,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.5,
+    "pdf.fonttype": 42,  # many venues refuse Type 3 fonts
+    "text.parse_math": False,  # a name may hold dollar signs
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with mpl.rc_context(SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def canvas(height: float) -> Canvas:
+    return Canvas(figsize=(WIDTH, height), layout="constrained")
+
+
+def series() -> Iterator[dict[str, Any]]:
+    """Colour and marker both change, and the pairs repeat only after 35."""
+    return ({"color": c, "marker": m} for c, m in zip(itertools.cycle(COLOURS), itertools.cycle(MARKERS)))
+
+
+def label(text: str) -> str:
+    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+
+
+def legend_height(entries: int) -> float:
+    return 0.1 + 0.14 * -(-entries // 3)
+
+
+def legend(figure: Canvas, axes: Axes, titles: list[str]) -> None:
+    """For the axes' lines in the order they were drawn."""
+    names = list(map(label, titles))
+    columns = 3 if max(map(len, names)) <= 14 else 2
+    figure.legend(axes.lines[: len(names)], names, loc="outside lower center", ncols=columns, handletextpad=0.3)
+
+
+def scale(results: Results) -> int:
+    return 100 if results.metric.percent else 1
+
+
+def score_title(results: Results, split: str | None = None) -> str:
+    return f"{(split or results.split_name).capitalize()} {results.metric.title}{' (%)' * results.metric.percent}"
+
+
+def finish(results: Results, figure: Canvas, name: str, caption: str) -> Figure:
+    if results.info.synthetic:
+        figure.suptitle("synthetic data", x=0.99, ha="right", fontsize=6, color="grey")
+    png, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(png, format="png", dpi=250)
+    figure.set_layout_engine("none")  # the layout is slow, and is now done
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    safe = re.sub(r"[^a-z0-9]+", "-", name)
+    return Figure(
+        name if safe == name else f"{safe[:60].strip('-')}-{digest(name)[:6]}", caption, png.getvalue(), pdf.getvalue()
+    )

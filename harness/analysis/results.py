@@ -1,0 +1,139 @@
+"""A study's finished rows, with their predictions loaded and their folds pooled."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from harness import metrics
+from harness.analysis import bootstrap
+from harness.files import digest
+from harness.study import predictions
+from harness.study.folder import Row, Study
+from harness.study.predictions import Scored
+from harness.study.records import RunRecord
+
+MIN_SPEAKERS = 20  # to resample speakers rather than lone samples
+
+
+@dataclass
+class Result:
+    """The runs of one row, or of one of its ablations, by seed. Only seeds that finished every fold count."""
+
+    row: Row
+    split: str
+    runs: dict[int, list[RunRecord]]
+    ablation: str | None = None
+
+    @classmethod
+    def of(cls, row: Row, split: str, ablation: str | None = None) -> "Result":
+        finals = [run for fold in row.study.folds for run in row.finals(fold, ablation) if run.state == "complete"]
+        runs = {seed: [run for run in finals if run.seed == seed] for seed in row.record.final_seeds}
+        return cls(row, split, {s: found for s, found in runs.items() if len(found) == len(row.study.folds)}, ablation)
+
+    @property
+    def title(self) -> str:
+        return self.row.record.title
+
+    @property
+    def task(self) -> metrics.Task:
+        return self.row.study.record.dataset.task
+
+    def folder(self, run: RunRecord) -> Path:
+        return self.row.run_folder(run.fold, run.seed, self.ablation)
+
+    @cached_property
+    def scored(self) -> dict[int, Scored]:
+        """By seed; empty if the runs were not scored on the split."""
+        file, info = predictions.FILES[self.split], self.row.study.record.dataset
+        return {
+            seed: predictions.read([(self.folder(run) / file, run.threshold) for run in runs], info)
+            for seed, runs in self.runs.items()
+            if self.split == "val" or all(run.test for run in runs)
+        }
+
+    @cached_property
+    def scores(self) -> dict[int, dict[str, float]]:
+        return {s: metrics.scores(self.task, p.truth, p.probabilities, p.thresholds) for s, p in self.scored.items()}
+
+    @cached_property
+    def tallies(self) -> dict[int, np.ndarray]:
+        return {s: metrics.tallies(self.task, p.truth, p.probabilities, p.thresholds) for s, p in self.scored.items()}
+
+    def values(self, metric: str) -> list[float]:
+        return [scores[metric] for scores in self.scores.values()]
+
+    def val_scores(self) -> list[float]:
+        return [float(np.mean([run.val_score for run in runs])) for runs in self.runs.values()]
+
+
+class Results:
+    def __init__(self, study: Study, split: str | None = None) -> None:
+        self.study, self.info, self.metric = study, study.record.dataset, study.metric
+        self.objective = metrics.OBJECTIVE[self.info.task]
+        self.all_rows = study.rows()
+        finished = [row for row in self.all_rows if row.is_finished()]
+        tested = any(run.test for row in finished for run in row.finals(0))
+        self.split = split or ("test" if tested else "val")
+        self.rows = [result for row in finished if (result := Result.of(row, self.split)).runs]
+        self.scored = [result for result in self.rows if result.scored]
+        self.unfinished = [row for row in self.all_rows if all(row is not result.row for result in self.rows)]
+
+    @property
+    def name(self) -> str:
+        """As a caption gives it."""
+        return self.study.record.name + " (synthetic data)" * self.info.synthetic
+
+    @property
+    def split_name(self) -> str:
+        return {"val": "validation", "test": "test"}[self.split]
+
+    @cached_property
+    def sample(self) -> Scored:
+        """Any one run's predictions, for the rows and labels that all share."""
+        return next(iter(self.scored[0].scored.values()))
+
+    @cached_property
+    def reference(self) -> Result:
+        """The row that is best on validation, which the others are compared with."""
+        return max(self.scored, key=lambda result: self.metric.gain(float(np.mean(result.val_scores()))))
+
+    @cached_property
+    def unit(self) -> str:
+        enough_speakers = self.sample.frame["speaker"].n_unique() >= MIN_SPEAKERS
+        return "dialogues" if self.info.conversational else "speakers" if enough_speakers else "samples"
+
+    @cached_property
+    def resampler(self) -> bootstrap.Resampler:
+        keys = ["speaker"] if self.unit == "speakers" else ["fold", "dialogue"]
+        units = self.sample.frame.select(pl.struct(keys).rank("dense") - 1).to_series().to_numpy()
+        return bootstrap.Resampler(self.info.task, units)
+
+    def draws(self, result: Result, seeds: list[int] | None = None) -> np.ndarray | None:
+        """The bootstrap's scores, unless there are too few seeds or units to tell how they vary."""
+        tallies = [tally for seed, tally in result.tallies.items() if seeds is None or seed in seeds]
+        if len(tallies) < 2 or self.resampler.units < bootstrap.MIN_UNITS:
+            return None
+        return self.resampler.scores(tallies, int(digest(result.row.record.label, result.ablation), 16))
+
+    @cached_property
+    def row_draws(self) -> dict[str, np.ndarray]:
+        return {r.row.record.label: draws for r in self.scored if (draws := self.draws(r)) is not None}
+
+    @cached_property
+    def p_values(self) -> dict[str, float]:
+        """By label: of the difference from the reference, after Holm's correction."""
+        others = dict(self.row_draws)
+        reference = others.pop(self.reference.row.record.label, None)
+        if reference is None or not others:
+            return {}
+        raw = [bootstrap.p_value(draws - reference) for draws in others.values()]
+        return dict(zip(others, bootstrap.holm(raw), strict=True))
+
+    def trivial_scores(self) -> dict[str, float]:
+        """Always the commonest training class, or the mean training distribution."""
+        shares = np.array(self.study.record.train_shares)[self.sample.frame["fold"].to_numpy()]
+        guess = shares if self.info.task == "distribution" else np.eye(shares.shape[1])[shares.argmax(1)]
+        return metrics.scores(self.info.task, self.sample.truth, guess)

@@ -1,0 +1,1 @@
+"""What each table says, in a form that knows no file format."""

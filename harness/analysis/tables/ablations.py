@@ -1,0 +1,66 @@
+"""Each ablation beside the model that it changes, over the same seeds."""
+
+import numpy as np
+
+from harness.analysis.results import Result, Results
+from harness.analysis.tables.comparison import difference, heading
+from harness.analysis.tables.table import DASH, Cell, Table, cells, summary
+from harness.files import folder_name
+from harness.metrics import METRICS, REPORTED
+from harness.study.records import AblationRecord
+
+
+def ablations(results: Results) -> list[Table]:
+    tables = []
+    for result in results.rows:
+        declared = result.row.ablations()
+        ran = {each.name: Result.of(result.row, results.split, each.name) for each in declared if not each.skipped}
+        view = results
+        if not result.scored or any(other.runs and not other.scored for other in ran.values()):
+            view = Results(results.study, "val")  # these ablations were not scored on the test split
+            ran = {name: Result.of(result.row, "val", name) for name in ran}
+        full = Result.of(result.row, view.split)
+        own = [
+            _table(view, full, group, declared, ran)
+            for group in dict.fromkeys(each.group for each in declared if each.name in ran and ran[each.name].scored)
+        ]
+        reasons: dict[str, list[str]] = {}
+        for each in declared:
+            if each.skipped or not ran[each.name].scored:
+                reasons.setdefault(each.skipped or "unfinished or failed", []).append(each.name)
+        if own:
+            own[-1].notes += [f"Not run ({reason}): {', '.join(names)}." for reason, names in reasons.items()]
+        tables += own
+    return tables
+
+
+def _table(results: Results, full: Result, group: str, declared: list[AblationRecord], ran: dict[str, Result]) -> Table:
+    members = [each for each in declared if each.group == group and each.name in ran and ran[each.name].scored]
+    base = next((each for each in declared if each.name == members[0].reference and ran[each.name].scored), None)
+    reference, title = (ran[base.name], f"{base.title}, as tuned") if base else (full, "Whole model")
+    names = REPORTED[results.info.task][:2]
+
+    def row(label: str, result: Result, seeds: list[int], compared: tuple[str, str]) -> list[Cell]:
+        scores = [summary([result.scores[seed][name] for seed in seeds], METRICS[name]) for name in names]
+        return [Cell(label), *scores, *cells(*compared, len(seeds))]
+
+    rows, used = [], set[int]()
+    for each in members:
+        other = ran[each.name]
+        seeds = [seed for seed in other.scored if seed in reference.scored]
+        used.update(seeds)
+        gaps = [other.scores[seed][results.objective] - reference.scores[seed][results.objective] for seed in seeds]
+        ours, theirs = results.draws(other, seeds), results.draws(reference, seeds)
+        draws = None if ours is None or theirs is None else ours - theirs
+        compared = difference(float(np.mean(gaps)), draws, results.metric) if seeds else (DASH, DASH)
+        rows.append(row(each.title, other, seeds, compared))
+    return Table(
+        f"ablation-{folder_name(full.row.record.label)}-{folder_name(group.lower().replace(' ', '-'))}",
+        f"{full.title} on {results.name}, {group.lower()}: {results.split_name} scores"
+        f"{' in percent' * results.metric.percent}, mean ± standard deviation over n seeds. "
+        "Each variant keeps the tuned settings and is not tuned again. "
+        f"Δ is its {results.metric.title} minus the first row's on the same seeds, "
+        f"with a 95% interval from resampling {results.unit} and seeds, not corrected for the number of rows.",
+        ["Variant", *map(heading, names), "Δ", "95% interval", "n"],
+        [[row(title, reference, sorted(used), (DASH, DASH))], rows],
+    )

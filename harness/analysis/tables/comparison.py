@@ -1,0 +1,201 @@
+"""The tables that compare a study's models."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from harness import metrics
+from harness.analysis import bootstrap
+from harness.analysis.results import Result, Results
+from harness.analysis.tables import notes
+from harness.analysis.tables.table import DASH, Cell, Table, cells, embolden, summary
+from harness.metrics import METRICS, REPORTED, Metric
+
+MAIN_METRICS = 3  # as many as fit one column of a paper
+CLASSES_PER_TABLE = 8
+SHORT_TITLES = {"accuracy": "Acc.", "weighted_f1": "W-F1", "macro_f1": "M-F1", "micro_f1": "Micro F1"}
+PERCENT = Metric("")
+
+
+def heading(name: str) -> str:
+    return SHORT_TITLES.get(name, METRICS[name].title) + ("" if METRICS[name].higher_is_better else " ↓")
+
+
+def trivial_title(results: Results) -> str:
+    return "Mean distribution" if results.info.task == "distribution" else "Majority class"
+
+
+def score_columns(results: Results, names: Sequence[str]) -> dict[str, list[Cell]]:
+    """By row label: a cell for each metric, with the best in bold and the objective marked."""
+    rows = {r.row.record.label: [summary(r.values(name), METRICS[name]) for name in names] for r in results.rows}
+    for index, name in enumerate(names):
+        embolden([row[index] for row in rows.values()], METRICS[name])
+    for label, p in results.p_values.items():
+        rows[label][names.index(results.objective)].mark = notes.MARK * (p < bootstrap.LEVEL)
+    return rows
+
+
+def _legend(names: Sequence[str]) -> str:
+    known = {"weighted_f1": "W-F1 is weighted F1", "macro_f1": "M-F1 is macro F1"}
+    lower = ["↓ marks lower as better"] * any(not METRICS[name].higher_is_better for name in names)
+    return "; ".join(["Bold is best", *(known[name] for name in dict.fromkeys(names) if name in known), *lower]) + "."
+
+
+def main(results: Results, *, every_metric: bool = False) -> Table:
+    names = REPORTED[results.info.task][: None if every_metric else MAIN_METRICS]
+    tested, columns = results.split == "test", score_columns(results, names)
+    validation = [summary(result.val_scores(), results.metric, spread=False) for result in results.rows]
+    body = [
+        [
+            Cell(result.title),
+            *[val] * tested,
+            *columns[result.row.record.label],
+            Cell(str(len(result.scored or result.runs))),
+        ]
+        for result, val in zip(results.rows, validation, strict=True)
+    ]
+    trivial = results.trivial_scores()
+    floor = [
+        *cells(trivial_title(results), *[DASH] * tested),
+        *(summary([trivial[n]], METRICS[n]) for n in names),
+        Cell(DASH),
+    ]
+    unit = " in percent" * results.metric.percent
+    pooled = f", pooled over {results.info.folds} folds" * (results.info.folds > 1)
+    val = f" Val. is the mean validation {results.metric.title}." if tested else " The test split was not scored."
+    return Table(
+        "all-metrics" if every_metric else "results",
+        f"{results.split_name.capitalize()} scores on {results.name}{unit}{pooled}: mean ± standard deviation over "
+        f"n seeds of each model's tuned configuration.{val} {_legend(names)}{notes.fitted_text(results)}",
+        ["Model", *["Val."] * tested, *map(heading, names), "n"],
+        [[floor], body],
+        notes=[notes.significance(results)] * bool(results.p_values) if every_metric else notes.notes(results),
+        wide=every_metric,
+    )
+
+
+def side_by_side(studies: Sequence[Results]) -> Table:
+    titles = {result.row.record.label: result.title for results in studies for result in results.rows}
+    header, groups, floor = ["Model"], [("", 1)], cells("Majority or mean")
+    rows = {label: cells(title) for label, title in titles.items()}
+    shown = []
+    for results in studies:
+        names = REPORTED[results.info.task][:2]
+        columns, trivial = score_columns(results, names), results.trivial_scores()
+        seeds = {result.row.record.label: len(result.scored) for result in results.scored}
+        for label, row in rows.items():
+            row += [*columns.get(label, cells(DASH, DASH)), Cell(str(seeds.get(label, DASH)))]
+        floor += [*(summary([trivial[name]], METRICS[name]) for name in names), Cell(DASH)]
+        header += [*map(heading, names), "n"]
+        groups.append((f"{results.name}, {results.split_name}", 3))
+        shown += names
+    return Table(
+        "results",
+        "Scores by dataset, with accuracy and F1 in percent: mean ± standard deviation over n seeds. "
+        f"A dash is a model that was not scored there. {_legend(shown)}",
+        header,
+        [[floor], list(rows.values())],
+        groups,
+        [f"{each.study.record.name}: {' '.join(notes.notes(each))}{notes.fitted_text(each)}" for each in studies],
+        wide=True,
+    )
+
+
+def _class_scores(result: Result) -> np.ndarray:
+    """[seed, class and then their weighted mean, (recall, F1)]."""
+    totals = np.stack([tally.sum(0) for tally in result.tallies.values()])
+    hit, true = totals[:, 0], totals[:, 2]
+    scores = np.stack([metrics.ratio(hit, true), metrics.class_f1(totals)], 2)
+    average = (scores * metrics.ratio(true, true.sum(1, keepdims=True))[..., None]).sum(1, keepdims=True)
+    return np.concatenate([np.where(true[..., None] > 0, scores, np.nan), average], 1)
+
+
+def per_class(results: Results) -> list[Table]:
+    if results.info.task == "distribution":
+        return []
+    support = next(iter(results.scored[0].tallies.values()))[:, 2].sum(0)
+    titles, support = [*results.info.classes, "Average (w)"], [*support, support.sum()]
+    scores = [_class_scores(result) for result in results.scored]
+    tables = []
+    for part in np.array_split(np.arange(len(titles)), -(-len(titles) // (CLASSES_PER_TABLE + 1))):
+        body = [[summary(each[:, c, k], PERCENT, spread=False) for c in part for k in (0, 1)] for each in scores]
+        for column in zip(*body, strict=True):
+            embolden(column, PERCENT)
+        rows = [[Cell(r.title), *row, Cell(str(len(r.scored)))] for r, row in zip(results.scored, body, strict=True)]
+        counts = cells("Support", *(text for c in part for text in ("", f"{support[c]:,}")), "")
+        tables.append(
+            Table(
+                f"classes-{len(tables) + 1}" if tables else "classes",
+                f"Accuracy (recall) and F1 by class on the {results.split_name} split of {results.name}, in percent: "
+                "means over n seeds. The average is weighted by support, bold is best, "
+                "and a dash is a class that the split lacks.",
+                ["Model", *["Acc.", "F1"] * len(part), "n"],
+                [rows, [counts]],
+                [("", 1), *((titles[c], 2) for c in part), ("", 1)],
+                wide=True,
+            )
+        )
+    return tables
+
+
+def significance(results: Results) -> list[Table]:
+    if not results.p_values:
+        return []
+    reference, rows = results.reference, []
+    for result in results.scored:
+        if (label := result.row.record.label) in results.p_values:
+            draws = results.row_draws[label] - results.row_draws[reference.row.record.label]
+            gap = np.mean(result.values(results.objective)) - np.mean(reference.values(results.objective))
+            rows.append(
+                cells(result.title, *difference(float(gap), draws, results.metric), f"{results.p_values[label]:.4f}")
+            )
+    caption = (
+        f"Each model's {results.split_name} {results.metric.title} on {results.name} minus that of {reference.title}, "
+        f"the best on validation. Intervals come from resampling {results.unit} and seeds and are not corrected; "
+        "p is two-sided, after Holm's correction over these rows."
+    )
+    note = "Each model was searched once, so the variance of the search is left out."
+    return [Table("significance", caption, ["Model", "Difference", "95% interval", "p"], [rows], notes=[note])]
+
+
+def difference(gap: float, draws: np.ndarray | None, metric: Metric) -> tuple[str, str]:
+    def signed(value: float) -> str:
+        size = metric.format(abs(value))
+        return size if float(size) == 0 else ("−" if value < 0 else "+") + size
+
+    return signed(gap), DASH if draws is None else "[{}, {}]".format(*map(signed, bootstrap.interval(draws)))
+
+
+def shift_scores(results: Results) -> dict[str, tuple[int, list[list[float]]]]:
+    """For turns where the speaker's emotion has changed, and where it has not: their count, and each row's scores."""
+    if results.info.task != "single" or not results.info.conversational:
+        return {}
+    truth, last = results.sample.truth, dict[tuple, int]()
+    before = np.full(len(truth), -1)
+    for row, key in enumerate(results.sample.frame.iter_rows()):
+        before[row], last[key] = last.get(key, -1), truth[row]
+    masks = {"Shift": (before >= 0) & (before != truth), "No shift": before == truth}
+    return {
+        title: (
+            int(mask.sum()),
+            [[float(metrics.objective("single", t[mask].sum(0))) for t in r.tallies.values()] for r in results.scored],
+        )
+        for title, mask in masks.items()
+        if mask.any()
+    }
+
+
+def shifts(results: Results) -> list[Table]:
+    if not (found := shift_scores(results)):
+        return []
+    columns = [[summary(values, results.metric) for values in scores] for _, scores in found.values()]
+    for column in columns:
+        embolden(column, results.metric)
+    rows = [[Cell(r.title), *row, Cell(str(len(r.scored)))] for r, *row in zip(results.scored, *columns, strict=True)]
+    caption = (
+        f"{results.split_name.capitalize()} weighted F1 on {results.name}, in percent, for turns whose label differs "
+        "from that of the speaker's previous labelled turn and for those where it does not: "
+        "mean ± standard deviation over n seeds."
+    )
+    counts = cells("Turns", *(f"{count:,}" for count, _ in found.values()), "")
+    return [Table("shifts", caption, ["Model", *found, "n"], [rows, [counts]])]

@@ -1,0 +1,88 @@
+"""What a reader must know before trusting a comparison."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from harness.analysis import bootstrap
+from harness.analysis.results import Results
+from harness.analysis.tables.table import listing
+from harness.inputs import STORED
+from harness.study.records import RowRecord
+
+MARK = "†"
+INPUT_NAMES = {"words": "word vectors", "maps": "feature maps", "label_vectors": "label vectors"}
+
+
+def short(name: str) -> str:
+    """A pretrained model or a file, without its owner or folder."""
+    return name.rstrip("/").rpartition("/")[2]
+
+
+def _by_fact(results: Results, facts: Callable[[RowRecord], Iterable[str]]) -> dict[str, str]:
+    """Each fact, and whom it is true of."""
+    titles = defaultdict(list)
+    for result in results.rows:
+        for fact in facts(result.row.record):
+            titles[fact].append(result.title)
+    count = len(results.rows)
+    return {fact: "Every model" if 1 < len(found) == count else listing(found) for fact, found in titles.items()}
+
+
+def budget(record: RowRecord) -> str:
+    sampler = "TPE" if record.sampler == "tpe" else "random"
+    return f"{record.trials} {sampler} trial{'s' * (record.trials > 1)}{'' if record.prune else ' without pruning'}"
+
+
+def inputs(record: RowRecord) -> str:
+    parts = []
+    for name in record.inputs:
+        encoder = record.features[name].encoder if name in record.features else None
+        source = "" if encoder is None else " (as given)" if encoder == STORED else f" ({short(encoder)})"
+        parts.append(INPUT_NAMES.get(name, name) + source.replace(",", ", "))
+    return listing(parts)
+
+
+def fitted_text(results: Results) -> str:
+    """For the caption: a pickle's own text features flatter any validation split that is cut from training."""
+    readers = _by_fact(results, lambda r: [""] * ("text" in r.features and r.features["text"].encoder == STORED))
+    if readers and results.info.encoders.text != STORED:
+        return f" {readers['']} read the file's stored text features, which may have been fitted to training labels."
+    return ""
+
+
+def significance(results: Results) -> str:
+    return (
+        f"{MARK}Differs from {results.reference.title}, the best on validation, at p < {bootstrap.LEVEL}: "
+        f"{bootstrap.DRAWS:,} draws of {results.unit} and seeds, with Holm's correction over the "
+        f"{len(results.p_values)} other model{'s' * (len(results.p_values) > 1)}."
+    )
+
+
+def notes(results: Results) -> list[str]:
+    found = ["The data is synthetic: these scores say nothing about real emotions."] * results.info.synthetic
+    if results.p_values:
+        found.append(significance(results))
+    untested = [r.title for r in results.scored if r.row.record.label not in results.row_draws]
+    if untested and len(results.scored) > 1:
+        found.append(f"Too few seeds or {results.unit} for a significance test: {listing(untested)}.")
+    budgets = _by_fact(results, lambda record: [budget(record)])
+    found += ["Budgets are unequal."] * (len(budgets) > 1) + [f"{who} had {what}." for what, who in budgets.items()]
+    read = _by_fact(results, lambda record: [inputs(record)])
+    found += ["Inputs differ."] * (len(read) > 1) + [f"{who} read {what}." for what, who in read.items()]
+    found += [f"{who} {what}." for what, who in _by_fact(results, _model_notes).items()]
+    if rebuilt := [result.title for result in results.rows if result.row.record.card.reconstruction]:
+        found.append(f"Reconstructed without the authors' code: {listing(rebuilt)}.")
+    for result in results.rows:
+        if failed := result.row.record.seeds - len(result.runs):
+            found.append(f"{result.title} failed on {failed} of {result.row.record.seeds} seeds.")
+        if (times := result.row.times_tested()) > 1:
+            found.append(f"{times} successive winners of {result.title} were scored on the test split.")
+    if results.unfinished:
+        found.append(
+            f"Unfinished or failed, and left out: {listing([row.record.title for row in results.unfinished])}."
+        )
+    return found
+
+
+def _model_notes(record: RowRecord) -> list[str]:
+    return [" ".join(short(word) if "/" in word else word for word in note.split()) for note in record.notes]

@@ -1,0 +1,69 @@
+"""A table, and the cells of scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from harness.metrics import Metric
+
+DASH = "–"
+
+
+@dataclass
+class Cell:
+    text: str
+    spread: str = ""  # the standard deviation
+    mark: str = ""
+    bold: bool = False
+
+    def __str__(self) -> str:
+        return self.text + f" ± {self.spread}" * bool(self.spread) + self.mark
+
+
+@dataclass
+class Table:
+    name: str  # of its files and its label
+    caption: str
+    header: list[str]
+    sections: list[list[list[Cell]]]  # rows, in blocks that a rule divides
+    groups: list[tuple[str, int]] = field(default_factory=list)  # titles over runs of columns, and their lengths
+    notes: list[str] = field(default_factory=list)
+    align: str = ""  # "l" or "r" per column; by default the first is left and the rest right
+    wide: bool = False  # spans both columns of a paper
+
+    def __post_init__(self) -> None:
+        self.sections = [section for section in self.sections if section]
+        self.align = self.align or "l" + "r" * (len(self.header) - 1)
+
+    @property
+    def rows(self) -> list[list[Cell]]:
+        return [row for section in self.sections for row in section]
+
+    def flat_header(self) -> list[str]:
+        above = [title for title, span in self.groups for _ in range(span)] or [""] * len(self.header)
+        return [" ".join(filter(None, pair)) for pair in zip(above, self.header, strict=True)]
+
+
+def cells(*values: object) -> list[Cell]:
+    return [Cell(str(value)) for value in values]
+
+
+def summary(values: Sequence[float], metric: Metric, *, spread: bool = True) -> Cell:
+    """The mean and sample standard deviation. One value has no spread, and none is a dash."""
+    if not len(values) or np.isnan(values).any():
+        return Cell(DASH)
+    deviation = metric.format(float(np.std(values, ddof=1))) if spread and len(values) > 1 else ""
+    return Cell(metric.format(float(np.mean(values))), deviation)
+
+
+def embolden(column: Sequence[Cell], metric: Metric) -> None:
+    """The best as printed, so that cells which tie after rounding are all bold."""
+    filled = [cell for cell in column if cell.text != DASH]
+    gains = [metric.gain(float(cell.text)) for cell in filled]
+    for cell, gain in zip(filled, gains, strict=True):
+        cell.bold = len(filled) > 1 and gain == max(gains)
+
+
+def listing(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -1,0 +1,90 @@
+"""Run ablations around each row's winner, over its own seeds."""
+
+from contextlib import ExitStack
+
+from harness.console import err, warn
+from harness.data.dataset import Dataset, is_prepared
+from harness.errors import RunError, UserError
+from harness.files import cache_folder
+from harness.ingest.locate import open_dataset
+from harness.study.folder import Row, Study
+from harness.tuning.plans import Plan
+from harness.workflows import reporting, variants
+from harness.workflows.execution import Compute, Placement
+from harness.workflows.setup import Data, Setup
+
+
+def _reopen(row: Row, source: str | None) -> Setup:
+    """The setup that the row was swept with, provided that data, features and code are still the same."""
+    record = row.record
+    cached = cache_folder("datasets") / record.origin.cached
+    known = (
+        str((row.study.folder / record.origin.source).resolve())
+        if record.origin.source[0] == "."
+        else record.origin.source
+    )
+    try:
+        dataset = Dataset(cached) if source is None and is_prepared(cached) else open_dataset(source or known)
+    except UserError as error:
+        raise UserError(f"Ablations need the study's data: name it with --dataset. {error}") from error
+    setup = Setup.of(row.entry(), Data(dataset, record.encoders, record.modalities), record.space)
+    same_features = [sorted(setup.inputs), setup.feature_keys()] == record.identity["inputs or their features"]
+    if dataset.info.hash != row.study.record.dataset.hash or not same_features:
+        raise UserError(
+            f"That is not the data, or not the features, that {record.label} was swept on. Check --dataset."
+        )
+    if setup.entry.source_hash != record.identity["source file"]:
+        raise UserError(f"The source of {record.label} has changed since it was swept. Sweep it again with --redo.")
+    return setup
+
+
+def ablate(
+    study: Study,
+    rows: list[Row] | None,
+    only: list[str] | None,
+    seeds: int | None,
+    source: str | None,
+    placement: Placement,
+    *,
+    test: bool,
+) -> None:
+    rows = rows or [row for row in study.rows() if row.is_finished()]
+    with ExitStack() as stack:
+        compute = Compute(placement, stack)
+        for row in rows:
+            stack.enter_context(study.claim(row.record.label))
+            if not row.is_finished():
+                raise UserError(f"{row.record.label} has not finished. Continue its sweep first.")
+            if seeds and seeds > row.record.seeds:
+                raise UserError(
+                    f"{row.record.label} has {row.record.seeds} seeds. Extend its sweep with --seeds {seeds} first."
+                )
+        setups = [_reopen(row, source) for row in rows]
+        declared = [variants.variants(setup) for setup in setups]
+        if only:
+            variants.check_names([each for found in declared for each in found], only)
+        plans, used = [], []
+        for row, setup, found in zip(rows, setups, declared, strict=True):
+            tested = test and any(run.test for run in row.finals(0))  # never ahead of the row itself
+            for variant in variants.select(found, only) if only else found:
+                for winner in filter(None, map(row.winner, study.folds)):
+                    if changed := variants.apply(setup, variant, winner.config):
+                        job = changed.job(seed=0, threads=winner.threads, fold=winner.fold)
+                        plan = Plan(
+                            row, job, alone=compute.needs_own_gpu(changed), test=tested, ablation=variant.record.name
+                        )
+                        plan.add_finals(winner.trial, job, row.record.final_seeds[:seeds], test=tested)
+                        plans.append(plan)
+                        used.append(changed)
+                row.save_ablation(variant.record)
+                if variant.record.skipped:
+                    warn(f"Skipped {row.record.label}, {variant.record.name}: {variant.record.skipped}.")
+        if not plans:
+            raise UserError("There is no ablation to run: no finished row declares one that this data supports.")
+        resources = compute.divide(None, threads=max(plan.job.threads for plan in plans))
+        err.print(f"{sum(plan.unfinished for plan in plans)} runs to go, {resources.workers} at a time.")
+        compute.run(study, plans, used, resources)
+    prefix = f"ablation-{rows[0].folder.name}-" if len(rows) == 1 else "ablation"
+    reporting.quick(study, "Ablations", prefix)
+    if failures := [error for plan in plans for error in plan.errors]:
+        raise RunError("\n".join(failures))

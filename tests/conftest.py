@@ -54,3 +54,10 @@ def tiny_encoder(tmp_path_factory):
     )
     transformers.BertForTokenClassification(config).save_pretrained(folder)
     return str(folder)
+
+
+@pytest.fixture(scope="session")
+def media_encoders(tmp_path_factory):
+    from tests.ingest import media
+
+    return media.write_encoders(tmp_path_factory.mktemp("encoders"))

@@ -1,18 +1,14 @@
-"""The Ray Tune trainable: a warm process that runs one task after another, an epoch per step."""
+"""Carry out one task, an epoch at a time."""
 
 import functools
-import gc
 import socket
-import time
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import ray
 import safetensors.numpy
 import torch
-from ray import tune
 
 from harness import metrics, registry
 from harness.contract import Model
@@ -27,42 +23,15 @@ from harness.training.evaluate import predict
 from harness.training.loop import Run
 from harness.tuning.task import Task
 
-IDLE_SECONDS = 0.02
-
-
-class Worker(tune.Trainable):
-    """Steps report {"outcome": so far}; the last adds "done", and "cause" if the driver should act on it."""
-
-    @classmethod
-    def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
-        return tune.PlacementGroupFactory([{"CPU": config["cpus"], "GPU": config["gpus"]}])
-
-    def setup(self, config: dict[str, Any]) -> None:
-        gc.freeze()  # the imported libraries: each full collection would walk them again
-        self.reset_config(config)
-
-    def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self.steps = _steps(Task.model_validate_json(new_config["task"])) if new_config["task"] else None
-        if torch.cuda.is_initialized():
-            gc.collect()
-            torch.cuda.empty_cache()  # for the trials that share this GPU
-        return True
-
-    def step(self) -> dict[str, Any]:
-        if self.steps is None:
-            time.sleep(IDLE_SECONDS)
-            return {}
-        return next(self.steps)
-
 
 @functools.lru_cache(maxsize=3)
 def _loader(dataset: Path, features: tuple[tuple[str, Path], ...], where: torch.device, fold: int) -> Loader:
     return Loader(Dataset(dataset), dict(features), where, fold)
 
 
-def _steps(task: Task) -> Iterator[dict[str, Any]]:
+def steps(task: Task, gpus: list[str]) -> Iterator[dict[str, Any]]:
+    """Each step reports the outcome so far. The last adds "done", and a "cause" that the driver may act on."""
     job = task.job
-    gpus = [str(number) for number in ray.get_gpu_ids()]  # a trial that was given none still sees them all
     outcome = Outcome(state="pruned", host=socket.gethostname(), gpus=gpus)
     cause = None
     try:

@@ -10,6 +10,7 @@ from harness.study import machine
 from harness.study.folder import Study
 from harness.tuning import runtime
 from harness.tuning.plans import Plan
+from harness.tuning.pool import Pool
 from harness.tuning.progress import Progress
 from harness.tuning.resources import Resources, divide, uses_gpu
 from harness.workflows.setup import Setup
@@ -54,10 +55,10 @@ class Compute:
             else:
                 stack.enter_context(runtime.private_ray(self.capacity))
                 signals.install()
-            from harness.tuning import pool  # imports Ray, which must find its settings made
+            from harness.tuning import tuner  # imports Ray, which must find its settings made
 
             with Progress(plans) as progress:
-                pool.run(plans, resources, progress)
+                tuner.run(Pool(plans, resources, progress))
 
 
 def _files(plans: Sequence[Plan], setups: Sequence[Setup]) -> list[Path]:

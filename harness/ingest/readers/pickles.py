@@ -97,7 +97,10 @@ def _source(path: Path, dialogues: list[Dialogue]) -> Source:
     labels = [int(fields["label"][k]) for *_, fields, k in turns]
     speakers = [fields["speaker"][k] for *_, fields, k in turns]
     names = [str(np.argmax(who)) if isinstance(who, SEQUENCES) else _text(who) for who in speakers]
-    classes = _classes(path, labels, lettered=set(names) <= {"M", "F"})
+    has_audio = "audio" in dialogues[0][2]
+    classes = _classes(
+        path, labels, lettered=set(names) <= {"M", "F"}, meld=has_audio and isinstance(speakers[0], SEQUENCES)
+    )
     for place, label in zip(places, labels, strict=True):
         if not 0 <= label < len(classes):
             raise UserError(f"{place}: the label is {label}, but the classes are {', '.join(classes)} (from 0).")
@@ -121,13 +124,15 @@ def _source(path: Path, dialogues: list[Dialogue]) -> Source:
     return Source(path.stem, places, columns, vectors=vectors, classes=classes)
 
 
-def _classes(path: Path, labels: list[int], *, lettered: bool) -> list[str]:
-    """A pickle has no class names. IEMOCAP shows by its speakers; the other corpora share one layout."""
+def _classes(path: Path, labels: list[int], *, lettered: bool, meld: bool) -> list[str]:
+    """A pickle has no class names. IEMOCAP and multimodal MELD show by their speakers; COSMIC's files look alike."""
     if lettered:
         return CLASS_ORDERS["iemocap4" if max(labels) == 3 else "iemocap"]
     for corpus in ("meld", "emorynlp", "dailydialog"):
         if corpus in path.name.casefold():
             return CLASS_ORDERS[corpus]
+    if meld:
+        return CLASS_ORDERS["meld"]
     raise UserError(
         f"{path} has class numbers but no class names, and its layout does not tell the corpus. "
         "Put meld, emorynlp or dailydialog in the file's name."

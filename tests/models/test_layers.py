@@ -1,0 +1,76 @@
+"""The fast shared layers against torch, PyG and plain loops."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import nn
+
+from harness.contract import Layout
+from harness.layers.attention import MatchingAttention
+from harness.layers.basic import dropout_mask
+from harness.layers.graph import RelationalConv, pair_relations
+from harness.layers.recurrent import Recurrent
+from tests.helpers import CPU, assert_same_with_gradients, make_batch, randn
+
+lengths = st.lists(st.integers(1, 9), min_size=1, max_size=5)
+
+
+@pytest.mark.parametrize("kind", ["gru", "lstm"])
+@given(lengths=lengths, layers=st.integers(1, 2), both=st.booleans())
+def test_recurrent_is_torchs_layer_on_each_sequence(kind, lengths, layers, both):
+    layer, x = Recurrent(kind, 3, 4, layers, both), randn(sum(lengths), 3).requires_grad_()
+    plain = torch.cat([layer.rnn(part)[0] for part in x.split(lengths)])
+    assert_same_with_gradients(layer(x, Layout(np.array(lengths), CPU)), plain, [x, *layer.parameters()])
+
+
+def test_recurrent_takes_shared_rows_first_states_and_empty_sequences():
+    layer, x, first = Recurrent("gru", 3, 4, bidirectional=False), randn(4, 3), randn(3, 4, seed=2).requires_grad_()
+    rows = np.array([3, 0, 1, 0, 3])
+    plain = torch.cat([layer.rnn(x[rows[:2]], first[:1])[0], layer.rnn(x[rows[2:]], first[2:])[0]])
+    fast = layer(x, Layout(np.array([2, 0, 3]), CPU), rows, first)
+    assert_same_with_gradients(fast, plain, [first, *layer.parameters()])
+
+
+@given(lengths=st.lists(st.sampled_from([1, 2, 5, 33, 70, 150]), min_size=1, max_size=5), tanh=st.booleans())
+def test_matching_attention_is_its_equation(lengths, tanh):
+    layer, h = MatchingAttention(4, tanh), randn(sum(lengths), 4).requires_grad_()
+    scores = [(layer.query(part) @ part.T, part) for part in h.split(lengths)]
+    plain = torch.cat([(e.tanh() if tanh else e).softmax(1) @ part for e, part in scores])
+    assert_same_with_gradients(layer(h, Layout(np.array(lengths), CPU))[0], plain, [h, *layer.parameters()])
+
+
+def test_a_long_dialogue_does_not_pad_the_short_ones():
+    layout = Layout(np.array([1000, *[5] * 31]), CPU)
+    assert sum(block.numel() for block in layout.pad(torch.zeros(layout.size))) == layout.size
+
+
+@given(lengths=lengths, past=st.integers(0, 4), future=st.integers(0, 4))
+def test_window_holds_exactly_the_near_pairs(lengths, past, future):
+    layout = Layout(np.array(lengths), CPU)
+    rows = range(layout.size)
+    near = [(j, i) for i in rows for j in rows if layout.sequence[i] == layout.sequence[j] and -past <= j - i <= future]
+    assert list(zip(*layout.window(past, future), strict=True)) == near
+
+
+@pytest.mark.parametrize("bases", [None, 3])
+def test_relational_layer_is_pygs(bases):
+    from torch_geometric.nn import RGCNConv
+
+    batch, x = make_batch([[0, 1, 0, 2, 1, 1], [0]]), randn(7, 5).requires_grad_()
+    edges = batch.layout.window(2, 2)
+    relation = pair_relations(batch, edges, 3)
+    ours, theirs = RelationalConv(5, 4, 18, bases), RGCNConv(5, 4, 18, num_bases=bases)
+    theirs.weight, theirs.comp, theirs.bias = ours.weight, ours.mixture, ours.root.bias
+    theirs.root = nn.Parameter(ours.root.weight.T)
+    plain = theirs(x, torch.tensor(np.stack(edges)), torch.tensor(relation))
+    assert_same_with_gradients(ours(x, edges, relation, batch.layout), plain, [x, ours.weight])
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.5, 0.9])
+def test_dropout_drops_at_its_rate_and_keeps_the_mean(rate):
+    torch.manual_seed(0)
+    mask = dropout_mask(torch.empty(100_001, 4), rate)
+    torch.testing.assert_close((mask == 0).float().mean(0), torch.full((4,), rate), atol=0.006, rtol=0)
+    assert mask.mean().item() == pytest.approx(1, abs=0.02)

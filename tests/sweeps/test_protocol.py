@@ -1,0 +1,166 @@
+"""What makes a table trustworthy."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import f1_score
+
+from harness.study.folder import Study
+from tests.commands import harness, in_process, read_rows, write_table
+
+SWEEP = "sweep --model bclstm --dataset data.csv --set hidden=8 --epochs 7 --seeds 2"
+
+
+@pytest.fixture(autouse=True)
+def table(here):
+    write_table(here / "data.csv")
+
+
+def trials(study="data"):
+    return read_rows(f"reports/{study}/trials.csv", without=["seconds"])
+
+
+def test_neither_test_labels_nor_timing_change_any_trial_or_choice(here):
+    harness(f"{SWEEP} --trials 14")
+    write_table("data.csv", shuffle_test=True)
+    with in_process(here, random=np.random.default_rng(0)):
+        harness(f"{SWEEP} --trials 14 --name shuffled")
+    assert trials() == trials("shuffled")
+    assert {trial["state"] for trial in trials()} == {"complete", "pruned"} and trials()[0]["state"] == "complete"
+    first, second = (read_rows(f"reports/{name}/results.csv") for name in ("data", "shuffled"))
+    assert [(run["epoch"], run["val_score"]) for run in first] == [(run["epoch"], run["val_score"]) for run in second]
+    assert first != second
+
+
+def test_the_frozen_configuration_gives_the_winning_score_and_stored_metrics_are_right():
+    harness(f"{SWEEP} --trials 4")
+    alone = json.loads(harness("train --config runs/data/bclstm/best.yaml --json").splitlines()[-1])
+    assert alone["val_score"] == max(float(trial["val_score"]) for trial in trials())
+    for run in read_rows("reports/data/results.csv"):
+        assert run["seed"] not in {trial["seed"] for trial in trials()}
+        stored = pl.read_parquet(f"runs/data/bclstm/seed-{run['seed']}/predictions.parquet")
+        assert stored.columns[:8] == ["model", "seed", "fold", "dialogue", "turn", "speaker", "label", "predicted"]
+        assert float(run["weighted_f1"]) == pytest.approx(
+            f1_score(stored["label"], stored["predicted"], average="weighted")
+        )
+
+
+def test_a_study_extends_to_what_one_longer_sweep_gives():
+    harness(f"{SWEEP} --trials 1")
+    harness(f"{SWEEP} --trials 12")
+    harness(f"{SWEEP} --trials 12 --name whole")
+    assert trials() == trials("whole")
+    assert len({trial["params"] for trial in trials()}) == 12
+    assert read_rows("reports/data/results.csv") == read_rows("reports/whole/results.csv")
+    assert "2 successive winners" in Path("reports/data/results.md").read_text()
+    assert "runs to go" not in harness(f"{SWEEP} --trials 3")
+
+
+def test_no_test_leaves_the_test_split_for_later_and_trains_nothing_twice():
+    assert "test split was not scored" in harness(f"{SWEEP} --trials 1 --no-test")
+    assert not list(Path("runs").rglob("predictions.parquet"))
+    before = Study.find("data").rows()[0].finals(0)
+    harness(f"{SWEEP} --trials 1")
+    after = Study.find("data").rows()[0].finals(0)
+    assert [run.curve for run in before] == [run.curve for run in after] and all(run.test for run in after)
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ("--epochs 3", "epochs"),
+        ("--set lr=0.01", "settings, search ranges"),
+        ("--modalities text", "inputs"),
+        ("--seed 5", "seed"),
+    ],
+)
+def test_a_changed_row_is_refused_and_loses_nothing(change, named):
+    harness(f"{SWEEP} --trials 1")
+    before = trials()
+    assert f"differs in its {named}" in harness(f"{SWEEP} --trials 1 {change}", status=2)
+    harness(f"{SWEEP} --trials 1 {change} --as other")
+    assert trials()[:1] == before and [trial["model"] for trial in trials()] == ["bclstm", "other"]
+    harness(f"{SWEEP} --trials 1 {change} --redo")
+    assert trials()[1] == trials()[0] | {"model": "bclstm"}
+
+
+def test_other_data_cannot_join_a_study():
+    harness(f"{SWEEP} --trials 1")
+    write_table("data.csv", shuffle_test=True)
+    assert "other rows, labels or splits" in harness(f"{SWEEP} --trials 1 --redo", status=2)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--model dergnc", "Did you mean 'dergcn'"),
+        ("--model bclstm --dataset nowhere.csv", "no file or folder"),
+        ("--model bclstm --set hiden=3", "Did you mean 'hidden'"),
+        ("--model bclstm --set dropout=2", "less than 1"),
+        ("--model bclstm --set dropout", "KEY=VALUE"),
+        ("--model bclstm --modalities smell", "Choose from: text, audio, visual"),
+        ("--model bclstm,lmf --as x", "names one row"),
+        ("--model bclstm --gpus-per-trial 1", "2 CPUs and no GPU"),
+        ("--model bclstm --concurrency 3", "fit 2 trials"),
+        ("--model textcnn --modalities audio", "TextCNN cannot run on demo: it needs the words"),
+        ("--model bclstm --space none.yaml", "Cannot read none.yaml"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_writes_nothing(options, message):
+    assert message in harness(f"sweep {options}", status=2)
+    assert not Path("runs").exists()
+
+
+def test_all_skips_and_lists_what_cannot_run():
+    write_table("data.csv", 5, without=("text", "events"))
+    output = harness("sweep --model all --dataset data.csv --trials 1 --seeds 1 --epochs 1 --set cogmen.layers=1")
+    assert all(f"Skipped: {title} cannot run" in output for title in ("TextCNN", "CoMPM", "EmoBERTa"))
+    assert len(read_rows("reports/data/results.csv")) == 12
+
+
+def test_a_failing_model_stops_no_other_and_shows_its_error():
+    source = "from harness.contract import Model\nclass Mine(Model):\n    def fit(self, batches):\n        1 / 0\n"
+    Path("mine.py").write_text(source)
+    output = harness("sweep --model mine.py,lmf --dataset data.csv --trials 2 --seeds 1 --epochs 1", status=1)
+    assert "every trial failed" in output and "ZeroDivisionError: division by zero (mine.py, line 4)" in output
+    assert [run["model"] for run in read_rows("reports/data/results.csv")] == ["lmf"]
+
+
+def test_a_diverged_trial_is_recorded_and_cannot_win():
+    Path("space.yaml").write_text("defaults: {lr: 1e30}\nranges: {lr: [0.01]}")
+    harness("sweep --model lmf --dataset data.csv --space space.yaml --trials 2 --seeds 1 --epochs 2")
+    assert [trial["state"] for trial in trials()] == ["failed", "complete"] and "diverged" in trials()[0]["error"]
+    assert Study.find("data").rows()[0].winner(0).trial == 1
+
+
+def test_a_row_is_run_by_one_sweep_at_a_time():
+    harness(f"{SWEEP} --trials 1")
+    with Study.find("data").claim("bclstm"):
+        assert "already running" in harness(f"{SWEEP} --trials 2", status=2)
+        harness(f"{SWEEP} --trials 1 --as other")
+
+
+def test_folds_are_tuned_apart_and_pooled(here, tiny_encoder):
+    from tests.ingest.media import write_iemocap
+
+    write_iemocap(here / "release")
+    harness(f"prepare release --leave-session-out --modalities text --text-encoder {tiny_encoder} --out folds")
+    assert "pooled over 5 folds" in harness(
+        "sweep --model lmf --dataset folds --modalities text --trials 2 --seeds 2 --epochs 1"
+    )
+    assert len(list(Path("runs").glob("iemocap-sessions/lmf/fold-*/best.yaml"))) == 5
+    pooled = pl.read_parquet("runs/iemocap-sessions/lmf/*/*/predictions.parquet").filter(seed=1)
+    assert len(pooled.unique(["dialogue", "turn"])) == len(pooled) == 60
+    assert read_rows("reports/iemocap-sessions/tables/classes.csv")[-1]["Average (w) F1"] == "60"
+
+
+def test_the_record_holds_no_path_of_its_own_and_reports_after_a_move(here):
+    harness(f"{SWEEP} --trials 1")
+    assert not any(bytes(here.parent) in path.read_bytes() for path in Path("runs").rglob("*") if path.is_file())
+    shutil.move("runs/data", "elsewhere")
+    harness("report elsewhere --out again")
+    assert Path("again/results.tex").read_text() == Path("reports/data/results.tex").read_text()

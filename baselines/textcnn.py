@@ -56,6 +56,7 @@ class TextCNN(Model):
         text[ranges(starts, counts)] = words
         pooled = []
         for k, convolution in zip(WIDTHS, self.convolutions, strict=True):
+            assert isinstance(convolution, nn.Conv1d) and convolution.bias is not None
             # Each distinct word meets each tap once; a window is then a sum of k of those products.
             products = F.linear(vectors, convolution.weight.permute(2, 0, 1).flatten(0, 1))
             windows, taps = lengths - k + 1, np.arange(k)

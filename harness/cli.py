@@ -1,6 +1,7 @@
 """What the commands share: their options, and how they end. Nothing slow is imported here."""
 
 import functools
+import io
 import shlex
 import signal
 import sys
@@ -66,6 +67,8 @@ def guarded(command: Callable[..., None], verb: str) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**options: Any) -> None:
         signals.install()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # a table holds signs that an old locale lacks
         try:
             command(**options)
         except (KeyboardInterrupt, StoppedError):

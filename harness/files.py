@@ -97,7 +97,7 @@ def folder_name(text: str) -> str:
     """`text` itself if it is safe as a file name, and otherwise a safe name that is unique to it."""
     if re.fullmatch(r"\w[\w.+-]{0,79}", text):
         return text
-    stem = re.sub(r"\W+", "-", text).strip("-")[:40] or "x"
+    stem = re.sub(r"\W+", "-", text).strip("-_")[:40] or "x"
     return f"{stem}-{digest(text)[:6]}"
 
 

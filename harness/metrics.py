@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 Task = Literal["single", "multi", "distribution"]
+Threshold = float | np.ndarray  # for all rows, or [row, 1]
 EPSILON = 1e-7
 THRESHOLDS = np.array(sorted(np.arange(2, 19) / 20, key=lambda value: abs(value - 0.5)))  # ties go to 0.5
 
@@ -59,14 +60,14 @@ def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     return top / np.where(bottom == 0, 1, bottom)
 
 
-def decide(task: Task, probabilities: np.ndarray, threshold: float = 0.5) -> np.ndarray:
+def decide(task: Task, probabilities: np.ndarray, threshold: Threshold = 0.5) -> np.ndarray:
     """Flags, by row and class, for what is predicted."""
     if task == "multi":
         return probabilities >= threshold
     return probabilities.argmax(-1)[:, None] == np.arange(probabilities.shape[-1])
 
 
-def tallies(task: Task, truth: np.ndarray, probabilities: np.ndarray, threshold: float = 0.5) -> np.ndarray:
+def tallies(task: Task, truth: np.ndarray, probabilities: np.ndarray, threshold: Threshold = 0.5) -> np.ndarray:
     """Per-row statistics whose sum over any set of rows gives that set's objective.
 
     For classes they are [row, (hit, predicted, true), class]; for a distribution [row, (KL, 1), 1].
@@ -110,9 +111,7 @@ def log_loss(task: Task, truth: np.ndarray, probabilities: np.ndarray) -> float:
     return float(-(truth * np.log(likely) + absent).sum(-1).mean())
 
 
-def scores(
-    task: Task, truth: np.ndarray, probabilities: np.ndarray, threshold: float | np.ndarray = 0.5
-) -> dict[str, float]:
+def scores(task: Task, truth: np.ndarray, probabilities: np.ndarray, threshold: Threshold = 0.5) -> dict[str, float]:
     """Every reported metric of the task. Macro F1 of one label covers the classes that are true or predicted."""
     if task == "distribution":
         values = _distribution_scores(truth.astype(np.float64), probabilities.astype(np.float64))
@@ -127,7 +126,7 @@ def scores(
         }
     else:
         ranked = [_ranking(truth[:, c] > 0.5, probabilities[:, c]) for c in np.flatnonzero(true % len(truth))]
-        values["map"], values["auc"] = np.mean(ranked, 0) if ranked else (np.nan, np.nan)
+        values["map"], values["auc"] = np.mean(ranked, 0) if ranked else np.full(2, np.nan)
         values |= {
             "macro_f1": class_f1(totals).mean(),
             "recall": ratio(hit.sum(), true.sum()),

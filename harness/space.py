@@ -43,7 +43,7 @@ Range = Interval | list[Any]
 
 
 class Space(Strict):
-    epochs: int = Field(60, ge=1)
+    epochs: int = Field(default=60, ge=1)
     defaults: Settings = {}
     datasets: dict[str, Settings] = {}  # other defaults, by dataset
     without_gpu: Settings = {}

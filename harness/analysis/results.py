@@ -15,6 +15,7 @@ from harness.study.folder import Row, Study
 from harness.study.predictions import Scored
 from harness.study.records import RunRecord
 
+PROPER_NAMES = {name.lower(): name for name in ("MELD", "EmoryNLP", "IEMOCAP", "MOSI", "RAVDESS")}
 MIN_SPEAKERS = 20  # to resample speakers rather than lone samples
 
 
@@ -66,7 +67,7 @@ class Result:
         return [scores[metric] for scores in self.scores.values()]
 
     def val_scores(self) -> list[float]:
-        return [float(np.mean([run.val_score for run in runs])) for runs in self.runs.values()]
+        return [float(np.mean([run.val_score or 0 for run in runs])) for runs in self.runs.values()]
 
 
 class Results:
@@ -84,7 +85,8 @@ class Results:
     @property
     def name(self) -> str:
         """As a caption gives it."""
-        return self.study.record.name + " (synthetic data)" * self.info.synthetic
+        name = self.study.record.name
+        return PROPER_NAMES.get(name, name) + " (synthetic data)" * self.info.synthetic
 
     @property
     def split_name(self) -> str:

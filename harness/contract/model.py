@@ -1,6 +1,6 @@
 """The base of every model, and what it exchanges with the trainer."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
@@ -76,7 +76,7 @@ class Update:
     """One Adam optimiser, and the loss that it lowers."""
 
     loss: Callable[[Output, Batch], Tensor]
-    parameters: Iterable[nn.Parameter] | Sequence[dict[str, Any]]  # or groups, as torch.optim takes them
+    parameters: Iterable[Any]  # or groups of them, as torch.optim takes either
     decoupled: bool = False  # weight decay as in AdamW, rather than as an L2 term
     clip: Callable[[list[Tensor]], object] | None = None  # limits the parameters' gradients in place
     schedule: Callable[[float, int], float] | None = None  # (epochs done, epochs in all) to a factor on the rates

@@ -42,7 +42,7 @@ def _scaling(values: np.ndarray, rows: np.ndarray) -> Scaling:
     width = values.shape[-1]
     chunks = np.array_split(rows, 1 + len(rows) * values[0].size // CHUNK)
     count = max(1, len(rows) * values[0].size // width)
-    mean = sum(values[chunk].reshape(-1, width).sum(0, dtype=np.float64) for chunk in chunks) / count
+    mean = np.sum([values[chunk].reshape(-1, width).sum(0, dtype=np.float64) for chunk in chunks], 0) / count
     deviation = np.sqrt(sum(np.square(values[chunk].reshape(-1, width) - mean).sum(0) for chunk in chunks) / count)
     varies = deviation > 1e-6 * np.abs(mean) + 1e-20  # less than that is rounding
     return Scaling(mean=mean.tolist(), factor=(varies / np.where(varies, deviation, 1)).tolist())

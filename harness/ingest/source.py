@@ -1,5 +1,7 @@
 """What every reader returns: rows as the source has them, not yet ordered, checked or split."""
 
+import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -58,5 +60,5 @@ def refuse_placeholder(path: Path) -> None:
 
 
 def fold_case(name: str) -> str:
-    """The form under which names that differ only in letter case or spacing are one."""
-    return " ".join(name.split()).casefold()
+    """The form under which names that differ only in case, spacing, character width or a full stop are one."""
+    return re.sub(r"(?<=\w)\.$", "", " ".join(unicodedata.normalize("NFKC", name).split())).casefold()

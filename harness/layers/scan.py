@@ -46,7 +46,7 @@ class GRUScan(torch.autograd.Function):
         return states
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         weight, first, hidden, gates, states, mask = ctx.saved_tensors
         earlier = _earlier(ctx.packing, first, states)
         reset, update, candidate = gates.chunk(3, -1)
@@ -94,7 +94,7 @@ class LSTMScan(torch.autograd.Function):
         return states
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         weight, first, gates, cells, squashed, states = ctx.saved_tensors
         i, f, g, o = gates.chunk(4, -1)
         # The derivative of the cell by the first three gates' inputs, and of the state by the fourth's.

@@ -16,7 +16,7 @@ class _Deferred(torch.autograd.Function):
         return offset.view_as(offset)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
         return grad, torch.cat(ctx.seen, 1).mT @ grad, None
 
 
@@ -46,7 +46,7 @@ class _GRUCell(torch.autograd.Function):
         return torch.lerp(candidate, state, update)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         reset, update, candidate, recalled, state = ctx.saved_tensors
         kept = grad * update
         d_candidate = torch.ops.aten.tanh_backward(grad - kept, candidate)
@@ -73,7 +73,7 @@ class _Attend(torch.autograd.Function):
         return (weights @ states)[:, :, 0].transpose(0, 1), order.clone()
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor, order: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor, order: Tensor) -> tuple[Tensor | None, ...]:
         (query, weights), tape, t = ctx.saved_tensors, ctx.tape, ctx.t
         size = query.shape[1]
         if "grads" not in tape:

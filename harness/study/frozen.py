@@ -16,12 +16,12 @@ class Frozen(BaseModel):
 
     model: str | None = None
     dataset: str | None = None  # a known name, or a path relative to this file
-    fold: int = Field(0, ge=0)
+    fold: int = Field(default=0, ge=0)
     trial: int | None = None
     val_score: float | None = None
-    seed: int = Field(0, ge=0)
-    epochs: int | None = Field(None, ge=1)
-    threads: int | None = Field(None, ge=1)
+    seed: int = Field(default=0, ge=0)
+    epochs: int | None = Field(default=None, ge=1)
+    threads: int | None = Field(default=None, ge=1)
     modalities: list[str] | None = None
     encoders: dict[str, str | None] = {}
     config: dict[str, Any] = {}

@@ -101,7 +101,7 @@ class Run:
         for optimiser in optimisers:
             optimiser.begin_epoch([epoch.val_loss for epoch in history])
         model.train()
-        steps, losses = len(batches), []
+        steps, losses = len(batches), list[Tensor]()
         while batches:
             batch = batches.pop()  # so that the inputs it has fetched are freed
             output = model(batch)

@@ -65,7 +65,7 @@ class Plan:
             "config": job.config,
             "threads": job.threads,
         }
-        return RunRecord(**outcome.model_dump() | facts | more)
+        return RunRecord.model_validate(outcome.model_dump() | facts | more)
 
     def finish(self, task: Task, outcome: Outcome) -> None:
         assert task.folder is not None

@@ -3,7 +3,7 @@
 import errno
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +31,7 @@ class Pool:
         self.queue: list[Assignment] = []
         # Tune ends a worker that has no trial, so one that must wait for a result is given an empty trial.
         self.idle: set[str] = set()
+        self.last_death = ""  # as Ray describes it
 
     def _share(self, assignment: Assignment) -> float:
         return self.resources.gpu_share(assignment.task.alone)
@@ -65,11 +66,13 @@ class Pool:
             "gpus": share,
         }
 
-    def should_stop(self, name: str, result: dict[str, Any]) -> bool:
+    def should_stop(self, name: str, result: dict[str, Any], pending: Collection[str] = ()) -> bool:
+        """`pending` are the trials that have no worker yet, as after the loss of a node."""
         if name in self.idle:
-            return self._peek() is not None or not self.running
+            return self._peek() is not None or not self.running or any(other in self.running for other in pending)
         assignment = self.running[name]
         curve = Outcome.model_validate_json(result["outcome"]).curve
+        self.progress.running(assignment.plan, assignment.task, len(curve.epochs))
         return assignment.plan.should_prune(assignment.task, curve)
 
     def end(self, name: str, result: dict[str, Any] | None) -> None:
@@ -87,7 +90,7 @@ class Pool:
             task.alone |= cause == "memory"
             self.queue.insert(0, assignment)
             return
-        died = f"Its worker died {ATTEMPTS} times, most likely killed for using too much memory."
+        died = f"Its worker died {ATTEMPTS} times, perhaps for want of memory. {self.last_death}".strip()
         outcome = Outcome.model_validate_json(result["outcome"]) if result else Outcome(state="failed", error=died)
         outcome.finished = time.time()
         assignment.plan.finish(task, outcome)

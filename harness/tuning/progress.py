@@ -13,6 +13,14 @@ from harness.tuning.plans import Plan
 from harness.tuning.task import Task
 
 
+def _best(plan: Plan) -> str:
+    return "" if plan.best is None else f"best {plan.row.study.metric.format(plan.best)}"
+
+
+def _name(task: Task) -> str:
+    return f"seed {task.job.seed}" if task.folder else f"trial {task.trial}"
+
+
 class Progress:
     def __init__(self, plans: Sequence[Plan]) -> None:
         self.plans = [plan for plan in plans if plan.unfinished]
@@ -38,17 +46,21 @@ class Progress:
         if err.is_terminal:
             self.display.stop()
 
+    def running(self, plan: Plan, task: Task, epoch: int) -> None:
+        self.display.update(
+            self.bars[plan], status=", ".join(filter(None, [_best(plan), _name(task), f"epoch {epoch}"]))
+        )
+
     def finished(self, plan: Plan, task: Task, outcome: Outcome) -> None:
         metric = plan.row.study.metric
         left = sum(each.unfinished for each in self.plans)
         seconds = (time.monotonic() - self.started) * left / max(1, self.total - left)
         remaining = f"about {timedelta(seconds=round(seconds))} left" if left else "done"
-        best = "" if plan.best is None else f"best {metric.format(plan.best)}"
+        best = _best(plan)
         bar = self.display.tasks[self.bars[plan]]
         self.display.update(bar.id, completed=(bar.total or 0) - plan.unfinished, status=best)
         self.display.update(self.overall, completed=self.total - left, status=remaining)
         if outcome.error or not err.is_terminal:
-            name = f"seed {task.job.seed}" if task.folder else f"trial {task.trial}"
             score = f"validation {metric.format(outcome.val_score or 0)} in {len(outcome.curve.epochs)} epochs"
             facts = "; ".join(filter(None, [(outcome.error or score).splitlines()[0], best, remaining]))
-            err.print(f"[{self.total - left}/{self.total}] {plan.title}, {name} {outcome.state}: {facts}")
+            err.print(f"[{self.total - left}/{self.total}] {plan.title}, {_name(task)} {outcome.state}: {facts}")

@@ -81,7 +81,11 @@ class _Searcher(_Link, Searcher):
 
 class _Scheduler(_Link, FIFOScheduler):
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
-        return self.STOP if _guarded(self.pool.should_stop, trial.trial_id, result) else self.CONTINUE
+        pending = [other.trial_id for other in tune_controller.get_live_trials() if other.status == other.PENDING]
+        return self.STOP if _guarded(self.pool.should_stop, trial.trial_id, result, pending) else self.CONTINUE
+
+    def on_trial_error(self, tune_controller: Any, trial: Any) -> None:
+        self.pool.last_death = (str(trial.get_error() or "").strip().splitlines() or [""])[-1][:500]
 
     def choose_trial_to_run(self, tune_controller: Any) -> None:
         """Tune starts pending trials by itself; the default would scan every past trial at each step."""

@@ -1,6 +1,7 @@
 """Carry out one task, an epoch at a time."""
 
 import functools
+import os
 import socket
 import traceback
 from collections.abc import Iterator
@@ -32,7 +33,7 @@ def _loader(dataset: Path, features: tuple[tuple[str, Path], ...], where: torch.
 def steps(task: Task, gpus: list[str]) -> Iterator[dict[str, Any]]:
     """Each step reports the outcome so far. The last adds "done", and a "cause" that the driver may act on."""
     job = task.job
-    outcome = Outcome(state="pruned", host=socket.gethostname(), gpus=gpus)
+    outcome = Outcome(state="pruned", host=os.environ.get("SLURMD_NODENAME") or socket.gethostname(), gpus=gpus)
     cause = None
     try:
         where = device.setup(job.threads, bool(gpus) and torch.cuda.is_available())
@@ -78,7 +79,7 @@ def _store(task: Task, folder: Path, model: Model, loader: Loader, outcome: Outc
     dataset, job = loader.dataset, task.job
     for split in ["val"] * (not task.trained) + ["test"] * task.test:
         found = predict(model, loader, loader.scored_rows(split), details=task.keep_model)
-        constants = {"model": task.label, "seed": job.seed, "fold": job.fold}
+        constants: dict[str, str | int] = {"model": task.label, "seed": job.seed, "fold": job.fold}
         path = folder / predictions.FILES[split]
         predictions.write(path, dataset, found.rows, found.probabilities, outcome.threshold, **constants)
         arrays = {"embeddings": found.embeddings, "inputs": found.inputs if task.keep_inputs else None}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from harness import pretrained
+from harness import pretrained, space
 from harness.data.dataset import SPLITS, Dataset
 from harness.data.feature import Feature
 from harness.errors import UserError
@@ -37,13 +37,13 @@ def study_record(dataset: Dataset, name: str | None) -> StudyRecord:
 
 def identity(setup: Setup, budget: Budget) -> dict[str, Any]:
     """Keys are worded for the message that lists what changed."""
-    space = setup.space.model_dump(mode="json")
+    resolved = setup.space.model_dump(mode="json")
     on_disk = {name: pretrained.fingerprint(name) for name in setup.pretrained if Path(name).exists()}
     return {
         "source file": setup.entry.source_hash,
-        "settings": [space["defaults"], on_disk],
-        "search ranges": space["ranges"],
-        "epochs": space["epochs"],
+        "settings": [resolved["defaults"], on_disk],
+        "search ranges": resolved["ranges"],
+        "epochs": resolved["epochs"],
         "inputs or their features": [sorted(setup.inputs), setup.feature_keys()],
         "seed": budget.seed,
         "sampler": budget.sampler,
@@ -98,7 +98,7 @@ def enter(
             title=entry.card.title if label == entry.name else label,
             model=entry.name if entry.is_builtin else entry.path.name,
             card=entry.card,
-            notes=entry.model.notes(entry.config.model_validate(setup.space.defaults), setup.inputs),
+            notes=_notes(setup),
             identity=identity(setup, budget),
             space=setup.space,
             modalities=setup.data.modalities,
@@ -114,6 +114,13 @@ def enter(
     for leftover in folder.rglob(".*.draft"):  # from a process that was killed while writing
         remove(leftover)
     return Row(study, folder)
+
+
+def _notes(setup: Setup) -> list[str]:
+    entry, epochs = setup.entry, setup.space.epochs
+    notes = entry.model.notes(entry.config.model_validate(setup.space.defaults), setup.inputs)
+    own = space.load([entry.space_file]).epochs
+    return notes + [f"had a limit of {epochs} epoch{'s' * (epochs > 1)} instead of the default"] * (epochs != own)
 
 
 def _relative_source(source: str, study: Study) -> str:

@@ -65,8 +65,9 @@ def choose(request: Request, *, gpu: bool) -> tuple[dict[str, Setup], list[str]]
     entries = registry.find_all(request.models)
     if request.label and len(entries) > 1:
         raise UserError("--as names one row. Sweep one model with it.")
-    if any(entry.name.startswith(("_", ".")) for entry in entries) or (request.label or "").startswith("_"):
-        raise UserError("The name of a row cannot begin with an underscore. Give it another with --as.")
+    for label in (request.label or entry.name for entry in entries):
+        if label.startswith("_") or label.casefold() == "study.json":
+            raise UserError(f"A study keeps the name {label!r} for its own files. Give the row another with --as.")
     data = Data.open(request.dataset, request.encoders, request.modalities)
     setups, skipped = {}, []
     for entry, fixed in zip(entries, _fixed_for(entries, request.fixed), strict=True):

@@ -27,7 +27,9 @@ def folder(tmp_path_factory):
     with in_process(root := tmp_path_factory.mktemp("report")):
         write_table("data.csv", 40, CLASSES)
         sweep = f"sweep --dataset data.csv --name {shlex.quote(STUDY)} --epochs 3 --no-prune --set lr=0.02"
-        harness(f"{sweep} --model dergcn --set width=32 --set batch_size=4 --trials 6 --seeds 3 --as {shlex.quote(MODEL)}")
+        harness(
+            f"{sweep} --model dergcn --set width=32 --set batch_size=4 --trials 6 --seeds 3 --as {shlex.quote(MODEL)}"
+        )
         harness(f"{sweep} --model lrgcn --set width=8 --set lr=1e-9 --trials 1 --seeds 3")
         harness(f"{sweep} --model lmf --trials 1 --seeds 1 --modalities audio")
         harness(f"{sweep} --model bclstm --trials 1 --seeds 1 --no-test")

@@ -83,8 +83,9 @@ def test_a_clean_table(tmp_path):
         as_csv([HEADER, *(ROWS[k ^ 1] for k in range(16))]),
         CLEAN.replace(",joy,", ", JOY ,", 3).replace(",val,", ",Dev,").replace(",A,", ",a,", 1),
         CLEAN.replace("’", "\x92"),
+        CLEAN.replace(",sad,", ",ｓad.,", 1).replace(",-", ",−"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_other_ways_of_saving_it(tmp_path, content):
     assert essence(load(tmp_path, content, "other.csv")) == essence(load(tmp_path, CLEAN))

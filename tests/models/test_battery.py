@@ -153,6 +153,12 @@ def test_other_tasks_on_lone_samples(name, task, tiny_encoder):
     assert torch.allclose(torch.tensor(probabilities).sum(1), torch.tensor(1.0)) == (task == "distribution")
 
 
+def test_samples_that_stand_alone(name, tiny_encoder):
+    source = demo.generate(10)
+    del source.columns["dialogue"], source.columns["speaker"]
+    assert step(start(small_setup(name, assemble(source), tiny_encoder, ["text"])))
+
+
 def test_is_described(name):
     card = registry.find(name).card
     assert card.authors and card.paper and card.venue and card.year and card.departures

@@ -10,7 +10,7 @@ from harness.analysis.render.pages import Figure
 from harness.analysis.results import Result, Results
 from harness.files import read_json
 
-POINTS, MIN_POINTS, PANELS = 700, 10, 6
+POINTS, MIN_POINTS, PANELS = 500, 10, 6
 MAX_CLASSES = 20
 DISTANCE = 10  # turns on each side
 
@@ -68,19 +68,20 @@ def embeddings(results: Results) -> Iterator[Figure]:
 
 def attention(results: Results) -> Iterator[Figure]:
     distances, curves = np.arange(-DISTANCE, DISTANCE + 1), []
-    for result in results.scored if results.info.conversational else []:
+    for result, look in zip(results.scored if results.info.conversational else [], style.series(), strict=False):
         paths = [result.folder(run) / f"attention-{result.split}.json" for runs in result.runs.values() for run in runs]
         if found := [read_json(path) for path in paths if path.exists()]:
-            curves.append((result.title, np.mean([[each.get(str(d), np.nan) for d in distances] for each in found], 0)))
+            weights = np.mean([[each.get(str(d), np.nan) for d in distances] for each in found], 0)
+            curves.append((result.title, weights, look))
     if not curves:
         return
     figure = style.canvas(1.9 + style.legend_height(len(curves)))
     axes = figure.subplots()
-    for (_, weights), look in zip(curves, style.series(), strict=False):
+    for _, weights, look in curves:
         axes.plot(distances, weights, markersize=2.5, **look)
     axes.set(xlabel="Distance in turns (negative: earlier)", ylabel="Mean attention weight", xticks=distances[::5])
     axes.set_ylim(bottom=0)
-    style.legend(figure, axes, [title for title, _ in curves])
+    style.legend(figure, axes, [title for title, *_ in curves])
     caption = (
         f"Attention against distance on the {results.split_name} split, for the models that expose it. "
         "Distant pairs occur only in long dialogues, where weights are spread over more turns."

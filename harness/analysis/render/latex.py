@@ -40,7 +40,7 @@ def _character(char: str) -> str:
         return SYMBOLS[char]
     if char.isascii():
         return char if char.isprintable() else " "
-    letter, *marks = unicodedata.normalize("NFD", char)
+    letter, *marks = list(unicodedata.normalize("NFD", char))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
         return f"\\{ACCENTS[marks[0]]}{{{letter}}}"
     # pdflatex has no glyph for it and would stop; XeLaTeX and LuaLaTeX print it.

@@ -47,8 +47,9 @@ def show(table: Table) -> None:
     grid = RichTable(box=box.SIMPLE_HEAD)
     for title, side in zip(table.flat_header(), table.align, strict=True):
         grid.add_column(Text(title), justify="left" if side == "l" else "right", overflow="fold")
-    for row in table.rows:
-        grid.add_row(*(Text(str(cell), "bold" * cell.bold) for cell in row))
+    for row in table.rows:  # the mark goes first, to keep the digits in line
+        texts = [f"{cell.mark} {str(cell).removesuffix(cell.mark)}".lstrip() for cell in row]
+        grid.add_row(*(Text(text, "bold" * cell.bold) for text, cell in zip(texts, row, strict=True)))
     out.print(f"\n{table.caption}", soft_wrap=not out.is_terminal)
     out.print(grid)
     if table.notes:

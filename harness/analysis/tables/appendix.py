@@ -36,7 +36,11 @@ def settings(results: Results, result: Result) -> Table:
         f"{result.title} on {results.name}: the searched settings, their defaults (trial 0), and the chosen values.",
         ["Setting", "Range", "Default", *([f"Fold {fold}" for fold in folds] if len(folds) > 1 else ["Chosen"])],
         [rows, [cells("trial", f"0 to {record.trials - 1}", DASH, *(run.trial for run in winners))]],
-        notes=[f"Fixed: {', '.join(fixed)}.", *(f"Departure: {text}" for text in record.card.departures)],
+        notes=[
+            f"Fixed: {', '.join(fixed)}.",
+            *["Departures from the paper:"] * bool(record.card.departures),
+            *record.card.departures,
+        ],
         align="ll" + "r" * (1 + len(folds)),
     )
 

@@ -78,7 +78,7 @@ def side_by_side(studies: Sequence[Results]) -> Table:
     titles = {result.row.record.label: result.title for results in studies for result in results.rows}
     header, groups, floor = ["Model"], [("", 1)], cells("Majority or mean")
     rows = {label: cells(title) for label, title in titles.items()}
-    shown = []
+    shown: list[str] = []
     for results in studies:
         names = REPORTED[results.info.task][:2]
         columns, trivial = score_columns(results, names), results.trivial_scores()
@@ -116,7 +116,7 @@ def per_class(results: Results) -> list[Table]:
     support = next(iter(results.scored[0].tallies.values()))[:, 2].sum(0)
     titles, support = [*results.info.classes, "Average (w)"], [*support, support.sum()]
     scores = [_class_scores(result) for result in results.scored]
-    tables = []
+    tables: list[Table] = []
     for part in np.array_split(np.arange(len(titles)), -(-len(titles) // (CLASSES_PER_TABLE + 1))):
         body = [[summary(each[:, c, k], PERCENT, spread=False) for c in part for k in (0, 1)] for each in scores]
         for column in zip(*body, strict=True):

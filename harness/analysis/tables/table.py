@@ -49,7 +49,7 @@ def cells(*values: object) -> list[Cell]:
     return [Cell(str(value)) for value in values]
 
 
-def summary(values: Sequence[float], metric: Metric, *, spread: bool = True) -> Cell:
+def summary(values: Sequence[float] | np.ndarray, metric: Metric, *, spread: bool = True) -> Cell:
     """The mean and sample standard deviation. One value has no spread, and none is a dash."""
     if not len(values) or np.isnan(values).any():
         return Cell(DASH)

@@ -25,7 +25,7 @@ def label_graph(batches: Iterable[Batch], schema: Schema, features: Callable[[Ba
     Lone samples with one label never co-occur, so there it is the similarity of the classes' mean features.
     """
     by_means = schema.task == "single" and not schema.conversational
-    joint, totals = [], []
+    joint = totals = torch.zeros(())
     for batch in batches:
         assert batch.targets is not None
         left = right = label_rows(batch, schema.classes)
@@ -35,9 +35,8 @@ def label_graph(batches: Iterable[Batch], schema: Schema, features: Callable[[Ba
             rows = batch.targets.host_rows
             first = np.flatnonzero((np.diff(rows) == 1) & (batch.layout.position[rows[1:]] > 0))
             left, right = (batch.layout.take(right, np.r_[a, b]) for a, b in ((first, first + 1), (first + 1, first)))
-        joint = [sum(joint, left.T @ right)]
-        totals = [sum(totals, right.sum(0))]
-    conditional = joint[0] / totals[0].clamp(min=1e-9)
+        joint, totals = joint + left.T @ right, totals + right.sum(0)
+    conditional = joint / totals.clamp(min=1e-9)
     if by_means:
         means = F.normalize(conditional.T)
         return (means @ means.T).clamp(min=0)

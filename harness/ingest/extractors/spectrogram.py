@@ -15,10 +15,10 @@ FLOOR = 1e-6
 
 
 class Settings(Strict):
-    bands: int = Field(384, ge=2, le=1024)
-    frames: int = Field(256, ge=2, le=4096)
-    dft: int = Field(8000, ge=16, le=32768)
-    hop: int = Field(400, ge=1, le=16000)
+    bands: int = Field(default=384, ge=2, le=1024)
+    frames: int = Field(default=256, ge=2, le=4096)
+    dft: int = Field(default=8000, ge=16, le=32768)
+    hop: int = Field(default=400, ge=1, le=16000)
 
     @model_validator(mode="after")
     def _resolvable(self) -> Self:

@@ -25,7 +25,7 @@ class Store:
     def __init__(self, folder: Path, rows: int) -> None:
         self.folder, self.rows = folder, rows
         self.journal = folder / "progress.json"
-        saved = read_json(self.journal) if self.journal.exists() else {"state": "-" * rows, "problems": []}
+        saved: Any = read_json(self.journal) if self.journal.exists() else {"state": "-" * rows, "problems": []}
         self.state = np.array(list(saved["state"]))  # "-" to do, "+" present, "0" absent
         self.problems: dict[int, str] = dict(saved["problems"])
         self.values: Any = np.load(folder / "values.npy", mmap_mode="r+") if "+" in saved["state"] else None

@@ -39,7 +39,7 @@ class ImageEncoder:
         self.mean, self.std = (torch.tensor(settings[key], device=device()) for key in ("image_mean", "image_std"))
 
     def pixels(self, pictures: list[Image.Image]) -> np.ndarray:
-        return np.stack([picture.resize((self.side, self.side), Image.Resampling.BICUBIC) for picture in pictures])
+        return np.array([picture.resize((self.side, self.side), Image.Resampling.BICUBIC) for picture in pictures])
 
     def maps(self, pixels: np.ndarray) -> torch.Tensor:
         """[picture, cell, channel]."""

@@ -31,7 +31,7 @@ def _tokenise(dataset: Dataset, encoder: str) -> np.ndarray:
 
 def token_ids(dataset: Dataset, origin: Origin, folder: Path) -> None:
     ids = _tokenise(dataset, origin.encoder)
-    save_arrays(folder, values=ids, present=ids.any(1))
+    save_arrays(folder, values=ids, present=ids[:, 0] > 0)
 
 
 def word_vectors(dataset: Dataset, origin: Origin, folder: Path) -> None:
@@ -49,7 +49,7 @@ def word_vectors(dataset: Dataset, origin: Origin, folder: Path) -> None:
             np.searchsorted(used, tokens, side="right").astype(np.int32),
             0.4 * vectors[used - 1] / vectors.std(),
         )
-    save_arrays(folder, values=ids, present=ids.any(1), table=np.pad(table, ((1, 0), (0, 0))))
+    save_arrays(folder, values=ids, present=ids[:, 0] > 0, table=np.pad(table, ((1, 0), (0, 0))))
 
 
 def label_vectors(dataset: Dataset, origin: Origin, folder: Path) -> None:

@@ -21,7 +21,7 @@ def texts(grid: Grid, index: int) -> list[str]:
 def numbers(grid: Grid, indices: list[int], *, flags: bool = False) -> np.ndarray:
     """A float32 matrix with NaN for empty cells. Any other cell that is no finite number is an error."""
     frame = grid.cells[:, indices]
-    text = pl.col(pl.String).str.strip_chars()
+    text = pl.col(pl.String).str.strip_chars().str.replace("−", "-", literal=True)
     if flags:
         text = text.str.to_lowercase().replace(FLAGS)
     frame = frame.with_columns(text.replace("", None))
@@ -39,7 +39,7 @@ def numbers(grid: Grid, indices: list[int], *, flags: bool = False) -> np.ndarra
             f"{grid.place(row)}, column {grid.header[indices[column]].strip()}: "
             f"{frame[row, column]!r} is not a finite number. Correct that cell."
         )
-    return values
+    return values + 0  # -0 becomes 0, as a spreadsheet would save it
 
 
 def vectors(grid: Grid, indices: list[int]) -> np.ndarray:

@@ -123,7 +123,7 @@ def _workbook(path: Path) -> Grid:
 
 def _json_lines(path: Path) -> Grid:
     objects: dict[int, dict[str, Any]] = {}
-    for number, line in enumerate(_decode(path).split("\n"), 1):
+    for number, line in enumerate(io.StringIO(_decode(path), newline=None), 1):
         if line.strip():
             try:
                 objects[number] = dict(json.loads(line).items())

@@ -112,7 +112,7 @@ def _source(path: Path, dialogues: list[Dialogue]) -> Source:
         "text": [_text(fields["words"][k]) for *_, fields, k in turns],
         "label": [classes[label] for label in labels],
     }
-    vectors = {}
+    vectors: dict[str, np.ndarray] = {}
     for modality in ("text", "audio", "visual"):
         if modality in dialogues[0][2]:
             with np.errstate(over="ignore"):

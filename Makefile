@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo test test-slow test-cluster lint bench
+
+demo: $(READY)
+	$(BIN)/python -m harness.sweep --model dergcn
+
+test: $(READY)
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+test-slow: $(READY)
+	$(BIN)/pytest -q -n 2 -m slow
+
+# Needs root, Slurm, munge, and a network namespace that has only loopback: see docs/clusters.md.
+test-cluster: $(READY)
+	$(BIN)/pytest -q -m cluster
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	touch $@

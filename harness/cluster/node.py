@@ -5,6 +5,7 @@ python -m harness.cluster.node await FOLDER NODES  prints the address once all h
 """
 
 import contextlib
+import io
 import os
 import shutil
 import signal
@@ -45,7 +46,7 @@ def _ray_start(options: list[str]) -> None:
     own = [f"--num-cpus={allocation.cpus()}", f"--object-store-memory={runtime.OBJECT_STORE_BYTES}"]
     # Ray would count every GPU in the machine where Slurm has given the job none.
     own += [] if os.environ.get("CUDA_VISIBLE_DEVICES") else ["--num-gpus=0"]
-    with runtime.without_api_server(), contextlib.redirect_stdout(None):
+    with runtime.without_api_server(), contextlib.redirect_stdout(io.StringIO()):
         scripts.start.main([*options, *any_port, *own], standalone_mode=False)
 
 

@@ -117,7 +117,7 @@ def _write(
         raise UserError(f"{source.name} has nothing to learn from. It needs text, media or feature columns.")
 
     ready = set(vectors) - ({"text"} if source.text_vectors_saw_labels and "text" in contents else set())
-    names = [[fold_case(name) for name in column] for column in (labels.classes, rows["speaker"])]
+    names = [[name.casefold() for name in column] for column in (labels.classes, rows["speaker"])]
     info = Info(
         name=source.name,
         family=family_of(labels.classes) or source.name.casefold(),

@@ -1,0 +1,1 @@
+"""Ratios taken in one run. Nothing else should be running."""

@@ -1,0 +1,30 @@
+"""Random datasets with the dialogue lengths and speakers of MELD's and IEMOCAP's training splits."""
+
+import numpy as np
+
+from harness.data.dataset import Dataset
+from harness.ingest.assemble import assemble
+from harness.ingest.source import Source
+
+
+def dialogues(shape: str, random: np.random.Generator) -> list[np.ndarray]:
+    """The speaker of each turn."""
+    if shape == "iemocap":
+        return [random.integers(2, size=length) for length in random.normal(48, 19, 108).clip(8, 94).astype(int)]
+    lengths = random.gamma(2.6, 3.9, 1038).clip(1, 24).astype(int)
+    return [random.integers(min(9, 2 + random.poisson(1.0)), size=length) for length in lengths]
+
+
+def dataset(speakers: list[np.ndarray], width: int, classes: int = 7) -> Dataset:
+    random = np.random.default_rng(0)
+    splits = ["train"] * len(speakers) + ["val", "test"]
+    turns = [(k, split, who) for k, split in enumerate(splits) for who in speakers[k % len(speakers)]]
+    columns = {
+        "dialogue": [str(k) for k, _, _ in turns],
+        "split": [split for _, split, _ in turns],
+        "speaker": [str(who) for *_, who in turns],
+        "label": list(map(str, random.integers(classes, size=len(turns)))),
+        "events": [f"entity:{name}" if name < 3 else "" for name in random.integers(12, size=len(turns))],
+    }
+    vectors = {"text": random.standard_normal((len(turns), width), dtype=np.float32)}
+    return assemble(Source("random", [""] * len(turns), columns, vectors=vectors))

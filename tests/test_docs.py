@@ -1,0 +1,54 @@
+"""The manual's commands run, and what it says of the models is what their cards say."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import __main__, registry, space
+from tests.commands import harness, in_process, write_table
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, kind):
+    return re.findall(rf"```{kind}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_run(page, tmp_path):
+    lines = re.findall(r"^python -m harness\.(.*?)(?: +#.*)?$", "".join(blocks(page, "sh")), re.MULTILINE)
+    with in_process(tmp_path):
+        for name in ("dialogues.csv", "new.csv"):
+            write_table(name, 10)
+        if page.name == "extending.md":
+            Path("my_model.py").write_text(blocks(page, "python")[0])
+        for line in lines:
+            # One epoch, and in place of a download the demo.
+            quick = line.replace("meld", "demo") + " --epochs 1" * line.startswith("sweep")
+            harness(quick.replace("--model all", "--model lmf"))
+        if page.name == "data.md":
+            exec(blocks(page, "python")[0], found := {})
+            assert "predicted" in found["table"].columns
+    for link in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text()):
+        assert (page.parent / link).exists()
+
+
+def test_the_example_space_is_valid(tmp_path):
+    (path := tmp_path / "space.yaml").write_text(blocks(ROOT / "docs/searching.md", "yaml")[0])
+    entry = registry.find("dergcn")
+    resolved = space.resolve(space.load([entry.space_file, path]), entry.config, {}, name="", family="", gpu=False)
+    assert list(resolved.ranges) == ["lr", "window", "width"]
+
+
+@pytest.mark.parametrize("name", registry.builtin())
+def test_the_models_page_agrees_with_the_card(name):
+    page, card = " ".join((ROOT / "docs/models.md").read_text().split()), registry.find(name).card
+    assert all(text in page for text in (card.paper, *card.departures))
+    assert re.search(rf"\| `{name}` \|[^|]*\|[^|]*\| {'yes' if card.sees_later_turns else 'no'} \|", page)
+
+
+@pytest.mark.parametrize("verb", __main__.COMMANDS)
+def test_help_has_an_example(verb):
+    assert f"Example: python -m harness.{verb}" in harness(f"{verb} --help")

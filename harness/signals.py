@@ -19,7 +19,7 @@ def _handle(number: int, _: FrameType | None) -> None:
 
 
 def install() -> None:
-    """Also needed again after `ray.init`, which puts in a handler of its own."""
+    """Needed again after `ray.init` and within Ray Tune, which put in handlers of their own."""
     for number in STOPPING:
         signal.signal(number, _handle)
 

@@ -45,7 +45,7 @@ Range = Interval | list[Any]
 class Space(Strict):
     epochs: int = Field(default=60, ge=1)
     defaults: Settings = {}
-    datasets: dict[str, Settings] = {}  # other defaults, by dataset
+    datasets: dict[str, Settings] = {}  # other defaults, or epochs, by dataset
     without_gpu: Settings = {}
     ranges: dict[str, Range] = {}
     ablations: dict[str, Ablation] = {}
@@ -120,8 +120,9 @@ def load(paths: Iterable[Path | None]) -> Space:
             raise UserError(f"{path}: {explain(error)}.") from error
         given = {key: getattr(layer, key) for key in layer.model_fields_set}
         # A default given later outranks an earlier file's defaults for a dataset or a machine too.
-        kept = {name: _without(values, layer.defaults) for name, values in space.datasets.items()}
-        inherited = {"datasets": kept, "without_gpu": _without(space.without_gpu, layer.defaults)}
+        outranked = {*layer.defaults, *given}
+        kept = {name: _without(values, outranked) for name, values in space.datasets.items()}
+        inherited = {"datasets": kept, "without_gpu": _without(space.without_gpu, outranked)}
         space = space.model_copy(update=inherited | given | {"defaults": space.defaults | layer.defaults})
     return space
 
@@ -133,9 +134,13 @@ def _without(settings: Settings, keys: Iterable[str]) -> Settings:
 def resolve(space: Space, config: type[BaseModel], fixed: Settings, *, name: str, family: str, gpu: bool) -> Space:
     """The space for one dataset and machine: whole, typed and checked. A fixed setting is not searched."""
     for other in (*space.datasets.values(), space.without_gpu, *(a.set for a in space.ablations.values())):
-        check(config, space.defaults | other, f"The search space of {name}")
+        check(config, space.defaults | _without(other, ["epochs"]), f"The search space of {name}")
     published = space.datasets.get(family.rstrip("4"), {})  # four-class IEMOCAP has IEMOCAP's settings
-    defaults = check(config, space.defaults | published | ({} if gpu else space.without_gpu) | fixed, name)
+    overrides = published | ({} if gpu else space.without_gpu)
+    epochs = overrides.pop("epochs", space.epochs)
+    if not isinstance(epochs, int) or epochs < 1:
+        raise UserError(f"The search space of {name}: epochs must be a whole number from 1 (got {epochs!r}).")
+    defaults = check(config, space.defaults | overrides | fixed, name)
     switches = {key for ablation in space.ablations.values() for key in ablation.set}
     ranges: dict[str, Range] = {}
     for key, values in _without(space.ranges, fixed).items():
@@ -150,4 +155,4 @@ def resolve(space: Space, config: type[BaseModel], fixed: Settings, *, name: str
             ranges[key] = values.model_copy(update={"integer": isinstance(typed[0], int)})
         else:
             ranges[key] = [value for index, value in enumerate(typed) if value not in typed[:index]]
-    return Space(epochs=space.epochs, defaults=defaults, ranges=ranges, ablations=space.ablations)
+    return Space(epochs=epochs, defaults=defaults, ranges=ranges, ablations=space.ablations)

@@ -9,6 +9,7 @@ defaults:  # the authors' release
   dropout: 0.3
   memory: tuned
 without_gpu:
+  epochs: 2
   lr: 1.0e-4
   batch_size: 32
   encoder: sentence-transformers/all-MiniLM-L6-v2

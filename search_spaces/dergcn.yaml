@@ -18,6 +18,8 @@ defaults:
   lambda_triplet: 0.1
   lambda_norm: 5.0e-5
   classify_masked: true
+datasets:
+  demo: {epochs: 25, batch_size: 16}
 ranges:
   lr: {low: 1.0e-4, high: 3.0e-3, log: true}
   weight_decay: {low: 1.0e-6, high: 1.0e-2, log: true}

@@ -10,6 +10,7 @@ defaults:  # the authors' settings for MELD
 datasets:
   iemocap: {lr: 4.1e-6}
 without_gpu:
+  epochs: 2
   lr: 1.0e-4
   batch_size: 32
   encoder: sentence-transformers/all-MiniLM-L6-v2

@@ -17,6 +17,8 @@ defaults:
   augmentation_rate: 0.25
   branch_share: 0.5
   patience: 5
+datasets:
+  demo: {epochs: 10, tokens: 16, text_cells: 64}  # its turns are short
 ranges:
   lr: {low: 5.0e-5, high: 2.0e-3, log: true}
   weight_decay: {low: 1.0e-6, high: 1.0e-2, log: true}

@@ -49,6 +49,11 @@ def test_defaults_follow_the_dataset_the_machine_and_then_the_user(tmp_path):
     ]
 
 
+def test_epochs_follow_the_machine_and_then_the_user(tmp_path):
+    assert [resolve(tmp_path, name="compm", gpu=gpu).epochs for gpu in (True, False)] == [10, 2]
+    assert resolve(tmp_path, "epochs: 7", name="compm").epochs == 7
+
+
 def test_names_ignore_case_and_punctuation():
     assert [entry.name for entry in registry.find_all("DER-GCN, bc_LSTM,LFM,dergcn")] == ["dergcn", "bclstm", "lmf"]
     assert len(registry.find_all("all")) == 15

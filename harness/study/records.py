@@ -63,6 +63,10 @@ class RowRecord(BaseModel):
     created: float = Field(default_factory=time.time)
 
     @property
+    def feature_keys(self) -> dict[str, str]:
+        return self.identity["inputs or their features"][1]
+
+    @property
     def final_seeds(self) -> range:
         """Fresh ones: every trial has `seed` itself."""
         return range(self.seed + 1, self.seed + 1 + self.seeds)

@@ -72,7 +72,7 @@ class Pool:
             return self._peek() is not None or not self.running or any(other in self.running for other in pending)
         assignment = self.running[name]
         curve = Outcome.model_validate_json(result["outcome"]).curve
-        self.progress.running(assignment.plan, assignment.task, len(curve.epochs))
+        self.progress.running(assignment.plan, assignment.task, curve, self.resources.workers)
         return assignment.plan.should_prune(assignment.task, curve)
 
     def end(self, name: str, result: dict[str, Any] | None) -> None:

@@ -7,10 +7,13 @@ from typing import Self
 
 from rich import progress as bars
 
-from harness.console import err
+from harness.console import err, warn
+from harness.curve import Curve
 from harness.study.records import Outcome
 from harness.tuning.plans import Plan
 from harness.tuning.task import Task
+
+SLOW_EPOCH_SECONDS = 20
 
 
 def _best(plan: Plan) -> str:
@@ -25,6 +28,7 @@ class Progress:
     def __init__(self, plans: Sequence[Plan]) -> None:
         self.plans = [plan for plan in plans if plan.unfinished]
         self.total = sum(plan.unfinished for plan in self.plans)
+        self.timed: set[Plan] = set()
         self.started = time.monotonic()
         self.display = bars.Progress(
             bars.TextColumn("{task.description}", markup=False),
@@ -46,10 +50,18 @@ class Progress:
         if err.is_terminal:
             self.display.stop()
 
-    def running(self, plan: Plan, task: Task, epoch: int) -> None:
-        self.display.update(
-            self.bars[plan], status=", ".join(filter(None, [_best(plan), _name(task), f"epoch {epoch}"]))
-        )
+    def running(self, plan: Plan, task: Task, curve: Curve, workers: int) -> None:
+        status = [_best(plan), _name(task), f"epoch {len(curve.epochs)}"]
+        self.display.update(self.bars[plan], status=", ".join(filter(None, status)))
+        if plan not in self.timed:
+            self.timed.add(plan)
+            epoch = curve.epochs[-1].seconds
+            if epoch > SLOW_EPOCH_SECONDS:
+                hours = epoch * task.job.epochs * plan.unfinished / workers / 3600
+                warn(
+                    f"{plan.title} takes {epoch:.0f} s an epoch, so up to {hours:.1f} h if no run stops early. "
+                    "Fewer --trials, --seeds or --epochs shorten that; Ctrl-C keeps what has finished."
+                )
 
     def finished(self, plan: Plan, task: Task, outcome: Outcome) -> None:
         metric = plan.row.study.metric

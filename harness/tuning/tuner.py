@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import tempfile
 import time
 from collections.abc import Callable
@@ -14,11 +15,12 @@ from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from harness import signals
+from harness.errors import StoppedError
 from harness.tuning.pool import Pool
 from harness.tuning.task import Task
 from harness.tuning.worker import steps
 
-IDLE_SECONDS = 0.02
+IDLE_SECONDS = 0.05
 
 
 class Worker(tune.Trainable):
@@ -70,6 +72,7 @@ class _Link:
 
 class _Searcher(_Link, Searcher):
     def suggest(self, trial_id: str) -> dict[str, Any] | str | None:
+        signals.install()  # Tune takes SIGUSR1 for itself, and would then return as if it had finished
         return self.FINISHED if self.pool.is_done() else _guarded(self.pool.start, trial_id)
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
@@ -119,3 +122,5 @@ def run(pool: Pool) -> None:
         except _Halt as halt:
             raise halt.args[0] from None
     signals.check()
+    if not pool.is_done():
+        raise StoppedError(signal.SIGUSR1)  # it came before the first trial

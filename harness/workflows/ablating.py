@@ -28,8 +28,7 @@ def _reopen(row: Row, source: str | None) -> Setup:
     except UserError as error:
         raise UserError(f"Ablations need the study's data: name it with --dataset. {error}") from error
     setup = Setup.of(row.entry(), Data(dataset, record.encoders, record.modalities), record.space)
-    same_features = [sorted(setup.inputs), setup.feature_keys()] == record.identity["inputs or their features"]
-    if dataset.info.hash != row.study.record.dataset.hash or not same_features:
+    if dataset.info.hash != row.study.record.dataset.hash or setup.feature_keys() != record.feature_keys:
         raise UserError(
             f"That is not the data, or not the features, that {record.label} was swept on. Check --dataset."
         )

@@ -119,8 +119,8 @@ def enter(
 def _notes(setup: Setup) -> list[str]:
     entry, epochs = setup.entry, setup.space.epochs
     notes = entry.model.notes(entry.config.model_validate(setup.space.defaults), setup.inputs)
-    own = space.load([entry.space_file]).epochs
-    return notes + [f"had a limit of {epochs} epoch{'s' * (epochs > 1)} instead of the default"] * (epochs != own)
+    usual = space.load([entry.space_file]).epochs
+    return notes + [f"had a limit of {epochs} epoch{'s' * (epochs > 1)}"] * (epochs != usual)
 
 
 def _relative_source(source: str, study: Study) -> str:

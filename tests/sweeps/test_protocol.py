@@ -164,3 +164,10 @@ def test_the_record_holds_no_path_of_its_own_and_reports_after_a_move(here):
     shutil.move("runs/data", "elsewhere")
     harness("report elsewhere --out again")
     assert Path("again/results.tex").read_text() == Path("reports/data/results.tex").read_text()
+
+
+def test_other_ready_features_are_another_row_and_the_table_says_so():
+    harness(f"{SWEEP} --trials 1")
+    write_table("data.csv", without=("audio_15",))
+    assert "inputs or their features" in harness(f"{SWEEP} --trials 1", status=2)
+    assert "Inputs differ. bc-LSTM read audio (as given, version" in harness(f"{SWEEP} --trials 1 --as other")

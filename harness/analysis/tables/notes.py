@@ -33,12 +33,18 @@ def budget(record: RowRecord) -> str:
     return f"{record.trials} {sampler} trial{'s' * (record.trials > 1)}{'' if record.prune else ' without pruning'}"
 
 
-def inputs(record: RowRecord) -> str:
+def inputs(record: RowRecord, results: Results) -> str:
     parts = []
     for name in record.inputs:
         encoder = record.features[name].encoder if name in record.features else None
-        source = "" if encoder is None else " (as given)" if encoder == STORED else f" ({short(encoder)})"
-        parts.append(INPUT_NAMES.get(name, name) + source.replace(",", ", "))
+        source = (
+            "" if encoder is None else " (as given)" if encoder == STORED else f" ({short(encoder).replace(',', ', ')})"
+        )
+        # Two sets of features can go by one name, as when a table's feature columns were changed between sweeps.
+        namesakes = [r.row.record for r in results.rows if r.row.record.features.get(name) == record.features.get(name)]
+        if source and len({other.feature_keys[name] for other in namesakes}) > 1:
+            source = f"{source[:-1]}, version {record.feature_keys[name][-6:]})"
+        parts.append(INPUT_NAMES.get(name, name) + source)
     return listing(parts)
 
 
@@ -67,7 +73,7 @@ def notes(results: Results) -> list[str]:
         found.append(f"Too few seeds or {results.unit} for a significance test: {listing(untested)}.")
     budgets = _by_fact(results, lambda record: [budget(record)])
     found += ["Budgets are unequal."] * (len(budgets) > 1) + [f"{who} had {what}." for what, who in budgets.items()]
-    read = _by_fact(results, lambda record: [inputs(record)])
+    read = _by_fact(results, lambda record: [inputs(record, results)])
     found += ["Inputs differ."] * (len(read) > 1) + [f"{who} read {what}." for what, who in read.items()]
     found += [f"{who} {what}." for what, who in _by_fact(results, _model_notes).items()]
     if rebuilt := [result.title for result in results.rows if result.row.record.card.reconstruction]:

@@ -11,7 +11,7 @@ from harness import signals
 from harness.console import warn
 from harness.study.folder import Row, Study
 
-LAST_SYNC_SECONDS = 90
+LAST_SYNC_SECONDS = 60
 AFTER_SIGNAL_SECONDS = 3
 
 

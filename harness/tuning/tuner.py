@@ -84,14 +84,20 @@ class _Searcher(_Link, Searcher):
 
 class _Scheduler(_Link, FIFOScheduler):
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
-        pending = [other.trial_id for other in tune_controller.get_live_trials() if other.status == other.PENDING]
+        pending = _pending(tune_controller)
         return self.STOP if _guarded(self.pool.should_stop, trial.trial_id, result, pending) else self.CONTINUE
 
     def on_trial_error(self, tune_controller: Any, trial: Any) -> None:
         self.pool.last_death = (str(trial.get_error() or "").strip().splitlines() or [""])[-1][:500]
 
-    def choose_trial_to_run(self, tune_controller: Any) -> None:
-        """Tune starts pending trials by itself; the default would scan every past trial at each step."""
+    def choose_trial_to_run(self, tune_controller: Any) -> Any:
+        """The task that has waited longest gets the next free worker. The default would scan every past trial."""
+        pending = _pending(tune_controller)
+        return next((pending[name] for name in self.pool.running if name in pending), None)
+
+
+def _pending(tune_controller: Any) -> dict[str, Any]:
+    return {trial.trial_id: trial for trial in tune_controller.get_live_trials() if trial.status == trial.PENDING}
 
 
 def _short_name(trial: Any) -> str:

@@ -8,12 +8,15 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from unittest import mock
 
+import psutil
+
 from harness import allocation
 from harness.errors import RunError, UserError, some
+from harness.tuning import janitor
 from harness.tuning.resources import Capacity
 
 QUIET = {
@@ -67,22 +70,25 @@ def private_ray(capacity: Capacity) -> Iterator[None]:
 
     short = len(tempfile.gettempdir()) <= TEMP_PATH_LIMIT - 12
     temporary = tempfile.mkdtemp(prefix="eh-", dir=None if short else "/tmp")
-    try:
-        with without_api_server():
-            ray.init(
-                address="local",
-                num_cpus=capacity.cpus[0],
-                num_gpus=capacity.gpus,
-                include_dashboard=False,
-                object_store_memory=OBJECT_STORE_BYTES,
-                log_to_driver=False,
-                logging_level=logging.CRITICAL,
-                _temp_dir=temporary,
-            )
-        yield
-    finally:
-        ray.shutdown()
-        shutil.rmtree(temporary, ignore_errors=True)
+    earlier = set(psutil.Process().children())
+    with ExitStack() as stack:
+        stack.callback(shutil.rmtree, temporary, ignore_errors=True)
+        try:
+            with without_api_server():
+                ray.init(
+                    address="local",
+                    num_cpus=capacity.cpus[0],
+                    num_gpus=capacity.gpus,
+                    include_dashboard=False,
+                    object_store_memory=OBJECT_STORE_BYTES,
+                    log_to_driver=False,
+                    logging_level=logging.CRITICAL,
+                    _temp_dir=temporary,
+                )
+            stack.enter_context(janitor.watching(set(psutil.Process().children()) - earlier, temporary))
+            yield
+        finally:
+            ray.shutdown()
 
 
 @contextmanager

@@ -25,7 +25,7 @@ SUBJECTS = {
 }
 SPEAKERS = {"Ada": "female", "Ben": "male", "Cleo": "female", "Dev": "male", "Eva": "female", "Finn": "male"}
 WIDTHS = {"text": 24, "audio": 16, "visual": 12}
-LABEL_STRENGTH, CUE_STRENGTH, GENDER_STRENGTH = 0.8, 0.6, 1.5  # against unit noise
+LABEL_STRENGTH, CUE_STRENGTH, GENDER_STRENGTH = 0.8, 1.2, 1.5  # against unit noise
 ON_SUBJECT, FITTING_PHRASE = 0.7, 0.6  # shares of the turns
 
 

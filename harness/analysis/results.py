@@ -11,9 +11,10 @@ from harness import metrics
 from harness.analysis import bootstrap
 from harness.files import digest
 from harness.study import predictions
-from harness.study.folder import Row, Study
+from harness.study.folder import Study
 from harness.study.predictions import Scored
 from harness.study.records import RunRecord
+from harness.study.row import Row
 
 PROPER_NAMES = {name.lower(): name for name in ("MELD", "EmoryNLP", "IEMOCAP", "MOSI", "RAVDESS")}
 MIN_SPEAKERS = 20  # to resample speakers rather than lone samples

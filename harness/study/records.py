@@ -2,18 +2,33 @@
 
 import time
 import uuid
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from harness.card import Card
 from harness.curve import Curve
 from harness.data.dataset import Info
 from harness.data.feature import Recipe
+from harness.errors import UserError
+from harness.files import write_text
 from harness.inputs import Encoders
 from harness.space import Space
 
 FORMAT = 1
+Record = TypeVar("Record", bound=BaseModel)
+
+
+def read(path: Path, kind: type[Record]) -> Record:
+    try:
+        return kind.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise UserError(f"{path} is damaged. Restore it from a copy, or delete it and sweep again.") from error
+
+
+def write(path: Path, record: BaseModel) -> None:
+    write_text(path, record.model_dump_json(indent=1))
 
 
 def _new_id() -> str:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from harness.study.folder import Row, Study
+from harness.study.folder import Study
+from harness.study.row import Row
 
 POLL_SECONDS = 3.0
 

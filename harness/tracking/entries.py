@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from harness.study.folder import Row
 from harness.study.records import RunRecord
+from harness.study.row import Row
 
 STATUS = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
 TABLES = ("results.tex", "results.md", "results.csv")

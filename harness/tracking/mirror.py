@@ -7,7 +7,8 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
 
 from harness.files import folder_name
-from harness.study.folder import Row, Study
+from harness.study.folder import Study
+from harness.study.row import Row
 from harness.tracking import entries, store
 
 STUDY, KEY, VERSION = "harness.study", "harness.key", "harness.version"

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 
 from harness import signals
 from harness.console import warn
-from harness.study.folder import Row, Study
+from harness.study.folder import Study
+from harness.study.row import Row
 
 LAST_SYNC_SECONDS = 60
 AFTER_SIGNAL_SECONDS = 3

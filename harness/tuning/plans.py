@@ -1,13 +1,11 @@
 """What is left to run for one row and fold. A plan holds nothing that the record cannot rebuild."""
 
-import os
 from typing import Any
 
 from harness.curve import Curve
 from harness.files import digest, remove
-from harness.study.folder import Row, write
-from harness.study.frozen import Frozen
-from harness.study.records import Outcome, RunRecord
+from harness.study.records import Outcome, RunRecord, write
+from harness.study.row import Row
 from harness.training.job import Job
 from harness.tuning.search import Rivals, Search
 from harness.tuning.task import Task
@@ -21,7 +19,6 @@ class Plan:
         self.waiting: list[Task] = []
         self.unfinished = 0  # tasks, whether started or not
         self.errors: list[str] = []
-        self.best: float | None = None
         fold = [f"fold {job.fold}"] * (len(row.study.folds) > 1)
         self.title = ", ".join([row.record.label, *filter(None, [ablation]), *fold])
 
@@ -32,6 +29,10 @@ class Plan:
     def should_prune(self, task: Task, curve: Curve) -> bool:
         return False
 
+    def best(self) -> float | None:
+        """The best validation score of a search so far."""
+        return None
+
     def add_finals(self, trial: int, job: Job, seeds: range, *, test: bool) -> None:
         done = {run.seed: run for run in self.row.finals(job.fold, self.ablation) if run.config == job.config}
         for seed in seeds:
@@ -41,10 +42,8 @@ class Plan:
             folder = self.row.run_folder(job.fold, seed, self.ablation)
             task = self._task(trial, job.model_copy(update={"seed": seed}), f"seed-{seed}")
             task.folder, task.test = folder, test
-            task.keep_model, task.keep_inputs = (
-                self.ablation is None,
-                self.ablation is None and seed == seeds[0],
-            )
+            task.keep_model = self.ablation is None
+            task.keep_inputs = task.keep_model and seed == seeds[0]
             task.trained = run if task.keep_model else None
             if task.trained is None:
                 (folder / "run.json").unlink(missing_ok=True)
@@ -96,8 +95,6 @@ class Tuning(Plan):
         )
         self.rivals: dict[int, Rivals] = {}
         self.unfinished = len(self.to_try) + record.seeds
-        for trial in self.ended.values():
-            self._note_best(trial)
         self._freeze_if_done()
 
     def next(self) -> Task | None:
@@ -122,16 +119,11 @@ class Tuning(Plan):
         self.row.save_trial(trial)
         del self.rivals[task.trial]
         self._close(task)
-        self._note_best(trial)
         self._freeze_if_done()
 
-    def _note_best(self, trial: RunRecord) -> None:
-        if trial.state == "complete" and trial.val_score is not None:
-            self.best = max(
-                trial.val_score,
-                trial.val_score if self.best is None else self.best,
-                key=self.row.study.metric.gain,
-            )
+    def best(self) -> float | None:
+        scores = [trial.val_score or 0 for trial in self.ended.values() if trial.state == "complete"]
+        return max(scores, key=self.row.study.metric.gain, default=None)
 
     def _freeze_if_done(self) -> None:
         record = self.row.record
@@ -142,17 +134,6 @@ class Tuning(Plan):
         if winner is None:
             self.errors.append(f"{self.title}: every trial failed. The first error was:\n{self.ended[0].error}")
             return
-        place = self.row.place(self.job.fold)
-        source = record.origin.source
-        Frozen(
-            model=os.path.relpath(self.row.folder / record.model, place)
-            if record.model.endswith(".py")
-            else record.model,
-            dataset=os.path.relpath(self.row.study.folder / source, place) if source.startswith(".") else source,
-            epochs=record.space.epochs,
-            modalities=record.modalities,
-            encoders=record.encoders.used_by(record.inputs),
-            **winner.model_dump(include={"fold", "trial", "val_score", "seed", "threads", "config"}),
-        ).save(place / "best.yaml")
+        self.row.freeze(winner)
         job = self.job.model_copy(update={"config": winner.config})
         self.add_finals(winner.trial, job, record.final_seeds, test=self.test)

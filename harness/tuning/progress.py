@@ -17,7 +17,7 @@ SLOW_EPOCH_SECONDS = 20
 
 
 def _best(plan: Plan) -> str:
-    return "" if plan.best is None else f"best {plan.row.study.metric.format(plan.best)}"
+    return "" if (best := plan.best()) is None else f"best {plan.row.study.metric.format(best)}"
 
 
 def _name(task: Task) -> str:

@@ -7,7 +7,8 @@ from harness.data.dataset import Dataset, is_prepared
 from harness.errors import RunError, UserError
 from harness.files import cache_folder
 from harness.ingest.locate import open_dataset
-from harness.study.folder import Row, Study
+from harness.study.folder import Study
+from harness.study.row import Row
 from harness.tuning.plans import Plan
 from harness.workflows import reporting, variants
 from harness.workflows.execution import Compute, Placement

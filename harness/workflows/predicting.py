@@ -19,7 +19,8 @@ from harness.ingest.readers.grid import Grid, read_grid
 from harness.ingest.readers.table import from_grid
 from harness.inputs import MODALITIES, MODALITY_OF, STORED
 from harness.study import predictions
-from harness.study.folder import Row, Study
+from harness.study.folder import Study
+from harness.study.row import Row
 from harness.workflows.summary import remarks
 
 COLUMNS = {"text": "a text column", "audio": "an audio or video column", "visual": "a video or image column"}

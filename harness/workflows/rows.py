@@ -12,8 +12,9 @@ from harness.data.feature import Feature
 from harness.errors import UserError
 from harness.files import remove
 from harness.study import machine
-from harness.study.folder import Row, Study, write
-from harness.study.records import Origin, RowRecord, StudyRecord
+from harness.study.folder import Study
+from harness.study.records import Origin, RowRecord, StudyRecord, write
+from harness.study.row import Row
 from harness.training.job import Job
 from harness.workflows.setup import Setup
 

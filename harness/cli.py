@@ -25,7 +25,7 @@ Modalities = Annotated[str | None, typer.Option(metavar="LIST", help="Some of te
 Concurrency = Annotated[int | None, typer.Option(min=1, help="Runs at a time.  [default: what the machine fits]")]
 GpusPerTrial = Annotated[
     float | None,
-    typer.Option(min=0, max=1, help="A share of one GPU, or 0 for none.  [default: 0.25; 1 for a language model]"),
+    typer.Option(min=0, max=1, help="A share of one GPU, or 0 for none.  [default: 0.125; 1 for a language model]"),
 ]
 Address = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Join a running Ray cluster, or `auto`.")]
 

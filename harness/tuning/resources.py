@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from harness.errors import UserError
 
-SHARED_GPU = 0.25  # of a GPU, for a feature-based trial
+SHARED_GPU = 0.125  # for a feature-based trial, which spends its time launching small kernels
 MAX_THREADS = 4  # these models gain nothing from more
 TRIALS_PER_WORKER = 5  # by default, so that later trials can learn from earlier ones
 MIN_LAG = 4

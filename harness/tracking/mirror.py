@@ -12,6 +12,7 @@ from harness.study.row import Row
 from harness.tracking import entries, store
 
 STUDY, KEY, VERSION = "harness.study", "harness.key", "harness.version"
+KIND = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens on its GenAI pages
 
 
 class Mirror:
@@ -38,7 +39,7 @@ class Mirror:
         if found and artifacts and found.artifact_location != artifacts:  # the folder has moved
             self.client.rename_experiment(found.experiment_id, f"{name} (before move {found.experiment_id})")
             found = None
-        return str(found.experiment_id if found else self.client.create_experiment(name, artifacts))
+        return str(found.experiment_id if found else self.client.create_experiment(name, artifacts, KIND))
 
     def sync(self, rows: Collection[Row], *, running: bool) -> None:
         for row in rows:

@@ -18,6 +18,11 @@ class Metric(NamedTuple):
     higher_is_better: bool = True
     percent: bool = True
 
+    @property
+    def name(self) -> str:
+        """The title, as it stands within a sentence."""
+        return self.title if self.title[1].isupper() else self.title[0].lower() + self.title[1:]
+
     def format(self, value: float) -> str:
         return f"{100 * value:.1f}" if self.percent else f"{value:.3f}"
 

@@ -12,7 +12,7 @@ from harness.study.row import Row
 from harness.tracking import entries, store
 
 STUDY, KEY, VERSION = "harness.study", "harness.key", "harness.version"
-KIND = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens on its GenAI pages
+KIND = {"mlflow.experimentKind": "custom_model_development"}  # model training, as against GenAI
 
 
 class Mirror:

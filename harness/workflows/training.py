@@ -35,14 +35,14 @@ def train(wanted: Frozen, *, cpu: bool = False) -> dict[str, Any]:
     metric = run.metric
     for number, epoch in enumerate(run.epochs(), 1):
         stage = "" if epoch.scored else f" ({epoch.stage})"
-        score = f"validation {metric.title} {metric.format(epoch.val_score)}"
+        score = f"validation {metric.name} {metric.format(epoch.val_score)}"
         err.print(f"epoch {number}{stage}: loss {epoch.loss:.4f}, {score}, {epoch.seconds:.2f} s")
     best = run.curve.best(metric)
     assert best is not None
     synthetic = " (synthetic data)" * info.synthetic
     return {
         "summary": f"{entry.card.title} on {info.name}{synthetic}: "
-        f"validation {metric.title} {metric.format(best[1].val_score)} at epoch {best[0]}",
+        f"validation {metric.name} {metric.format(best[1].val_score)} at epoch {best[0]}",
         "model": entry.name,
         "dataset": info.name,
         "synthetic": info.synthetic,

@@ -70,7 +70,7 @@ def scale(results: Results) -> int:
 
 
 def score_title(results: Results, split: str | None = None) -> str:
-    return f"{(split or results.split_name).capitalize()} {results.metric.title}{' (%)' * results.metric.percent}"
+    return f"{(split or results.split_name).capitalize()} {results.metric.name}{' (%)' * results.metric.percent}"
 
 
 def finish(results: Results, figure: Canvas, name: str, caption: str) -> Figure:

@@ -18,13 +18,14 @@ SYMBOLS |= {
     for char, name in {
         "~": "textasciitilde", "^": "textasciicircum", "\\": "textbackslash", "<": "textless", ">": "textgreater",
         "|": "textbar", "`": "textasciigrave", "ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "ø": "o",
-        "Ø": "O", "ł": "l", "Ł": "L", "ı": "i", "…": "ldots", "†": "dag",
+        "Ø": "O", "ł": "l", "Ł": "L", "ı": "i", "…": "ldots",
     }.items()
 }  # fmt: skip
 SYMBOLS |= {
     char: f"${formula}$"
     for char, formula in {
-        "±": r"\pm", "−": "-", "×": r"\times", "·": r"\cdot", "↓": r"\downarrow", "√": r"\surd", "ᵀ": r"^\top",
+        "†": r"\dagger", "±": r"\pm", "−": "-",
+        "×": r"\times", "·": r"\cdot", "↓": r"\downarrow", "√": r"\surd", "ᵀ": r"^\top",
         "Δ": r"\Delta", "Σ": r"\Sigma", "α": r"\alpha", "β": r"\beta", "λ": r"\lambda", "τ": r"\tau", "ω": r"\omega",
     }.items()
 }  # fmt: skip

@@ -59,7 +59,7 @@ def _table(results: Results, full: Result, group: str, declared: list[AblationRe
         f"{full.title} on {results.name}, {group.lower()}: {results.split_name} scores"
         f"{' in percent' * results.metric.percent}, mean ± standard deviation over n seeds. "
         "Each variant keeps the tuned settings and is not tuned again. "
-        f"Δ is its {results.metric.title} minus the first row's on the same seeds, "
+        f"Δ is its {results.metric.name} minus the first row's on the same seeds, "
         f"with a 95% interval from resampling {results.unit} and seeds, not corrected for the number of rows.",
         ["Variant", *map(heading, names), "Δ", "95% interval", "n"],
         [[row(title, reference, sorted(used), (DASH, DASH))], rows],

@@ -47,8 +47,8 @@ def settings(results: Results, result: Result) -> Table:
 
 def protocol(results: Results) -> str:
     sizes, records = results.study.record.sizes[0], [result.row.record for result in results.rows]
-    budgets = listing(list(dict.fromkeys(map(notes.budget, records))))
-    seeds = listing([str(count) for count in sorted({record.seeds for record in records})])
+    budgets = listing(list(dict.fromkeys(map(notes.budget, records))), "or")
+    seeds = listing([str(count) for count in sorted({record.seeds for record in records})], "or")
     folds = results.info.folds
     tested = (
         "and each run was scored once on the test split"
@@ -60,7 +60,7 @@ def protocol(results: Results) -> str:
         f"test samples{f' in the first of {folds} folds, each tuned by itself' * (folds > 1)}. "
         + "".join(f"{remark} " for remark in results.info.remarks if "split was given" in remark)
         + "Scaling, vocabularies, keywords and class weights were fitted on the training split alone. "
-        f"Each model was tuned for validation {results.metric.title} with {budgets}, "
+        f"Each model was tuned for validation {results.metric.name} with {budgets}, "
         "the first being its default setting. "
         "Where trials were pruned, it was on falling below the median of the complete trials at the same epoch. "
         f"The best configuration was then trained again on {seeds} fresh seeds, "

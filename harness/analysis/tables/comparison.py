@@ -62,7 +62,7 @@ def main(results: Results, *, every_metric: bool = False) -> Table:
     ]
     unit = " in percent" * results.metric.percent
     pooled = f", pooled over {results.info.folds} folds" * (results.info.folds > 1)
-    val = f" Val. is the mean validation {results.metric.title}." if tested else " The test split was not scored."
+    val = f" Val. is the mean validation {results.metric.name}." if tested else " The test split was not scored."
     return Table(
         "all-metrics" if every_metric else "results",
         f"{results.split_name.capitalize()} scores on {results.name}{unit}{pooled}: mean ± standard deviation over "
@@ -150,7 +150,7 @@ def significance(results: Results) -> list[Table]:
                 cells(result.title, *difference(float(gap), draws, results.metric), f"{results.p_values[label]:.4f}")
             )
     caption = (
-        f"Each model's {results.split_name} {results.metric.title} on {results.name} minus that of {reference.title}, "
+        f"Each model's {results.split_name} {results.metric.name} on {results.name} minus that of {reference.title}, "
         f"the best on validation. Intervals come from resampling {results.unit} and seeds and are not corrected; "
         "p is two-sided, after Holm's correction over these rows."
     )

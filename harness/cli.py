@@ -16,8 +16,7 @@ from harness.errors import StoppedError, UserError
 MAX_SEED = 2**31
 
 Dataset = Annotated[
-    str,
-    typer.Option(metavar="SOURCE", help="demo, meld, emorynlp, a source file or folder, or a prepared folder."),
+    str, typer.Option(metavar="SOURCE", help="demo, meld, emorynlp, a source file or folder, or a prepared folder.")
 ]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Fix a setting. May be repeated.")]
 Epochs = Annotated[int | None, typer.Option(min=1, max=10_000, help="At most this many.  [default: the space's]")]
@@ -35,8 +34,7 @@ def _encoder(text: str) -> Any:
 
 
 TextEncoder = Annotated[
-    str | None,
-    _encoder("A hub name, a folder, or `stored` for ready features.  [default: FacebookAI/roberta-base]"),
+    str | None, _encoder("A hub name, a folder, or `stored` for ready features.  [default: FacebookAI/roberta-base]")
 ]
 AudioEncoder = Annotated[str | None, _encoder("Likewise for speech.  [default: facebook/wav2vec2-base-960h]")]
 ImageEncoder = Annotated[str | None, _encoder("Likewise for images and video.  [default: microsoft/resnet-50]")]
@@ -72,10 +70,7 @@ def guarded(command: Callable[..., None], verb: str) -> Callable[..., None]:
         try:
             command(**options)
         except (KeyboardInterrupt, StoppedError):
-            _fail(
-                f"Interrupted. {_how_to_continue(verb)}",
-                StoppedError(signals.received() or signal.SIGINT).status,
-            )
+            _fail(f"Interrupted. {_how_to_continue(verb)}", StoppedError(signals.received() or signal.SIGINT).status)
         except UserError as error:
             _fail(f"Error: {error}", error.status)
         except OSError as error:

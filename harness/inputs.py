@@ -21,13 +21,7 @@ MODALITY_OF = {
     "maps": "visual",
 }
 
-ENCODER_OF = {
-    "events": "entities",
-    "tokens": "words",
-    "label_vectors": "words",
-    "frames": "visual",
-    "maps": "visual",
-}
+ENCODER_OF = {"events": "entities", "tokens": "words", "label_vectors": "words", "frames": "visual", "maps": "visual"}
 
 DEFAULT_WORDS = "sentence-transformers/all-MiniLM-L6-v2"  # BERT's WordPiece vocabulary in a small download
 

@@ -125,10 +125,7 @@ def scores(task: Task, truth: np.ndarray, probabilities: np.ndarray, threshold: 
     hit, predicted, true = totals
     values = {OBJECTIVE[task]: objective(task, totals)}
     if task == "single":
-        values |= {
-            "accuracy": hit.sum() / len(truth),
-            "macro_f1": class_f1(totals)[predicted + true > 0].mean(),
-        }
+        values |= {"accuracy": hit.sum() / len(truth), "macro_f1": class_f1(totals)[predicted + true > 0].mean()}
     else:
         ranked = [_ranking(truth[:, c] > 0.5, probabilities[:, c]) for c in np.flatnonzero(true % len(truth))]
         values["map"], values["auc"] = np.mean(ranked, 0) if ranked else np.full(2, np.nan)

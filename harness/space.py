@@ -59,10 +59,7 @@ class Space(Strict):
 
 
 FALLBACK = Space(
-    ranges={
-        "lr": Interval(low=1e-4, high=5e-3, log=True),
-        "weight_decay": Interval(low=1e-6, high=1e-2, log=True),
-    }
+    ranges={"lr": Interval(low=1e-4, high=5e-3, log=True), "weight_decay": Interval(low=1e-6, high=1e-2, log=True)}
 )
 
 

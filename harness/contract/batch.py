@@ -99,12 +99,7 @@ class Batch:
 
     def transcripts(self) -> list[Transcript]:
         turns = self._turns
-        spans = zip(
-            self._rows.tolist(),
-            turns.start[self._rows].tolist(),
-            turns.stop[self._rows].tolist(),
-            strict=True,
-        )
+        spans = zip(self._rows.tolist(), turns.start[self._rows].tolist(), turns.stop[self._rows].tolist(), strict=True)
         return [
             Transcript(turns.texts[a:b], turns.names[a:b], turns.speaker[a:b].tolist(), row - a) for row, a, b in spans
         ]

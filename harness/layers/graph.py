@@ -14,12 +14,7 @@ from harness.layers.attention import at_edges, pair_scores
 
 
 def aggregate(
-    x: Tensor,
-    source: np.ndarray,
-    group: np.ndarray,
-    groups: int,
-    layout: Layout,
-    weights: Tensor | None = None,
+    x: Tensor, source: np.ndarray, group: np.ndarray, groups: int, layout: Layout, weights: Tensor | None = None
 ) -> Tensor:
     """[groups, d]: for each group, the sum of weight·x[source] over its edges."""
     order = np.argsort(group, kind="stable")

@@ -26,12 +26,7 @@ def per_class(prefix: str, info: Info, values: np.ndarray) -> dict[str, np.ndarr
 
 
 def write(
-    path: Path,
-    dataset: Dataset,
-    rows: np.ndarray,
-    probabilities: np.ndarray,
-    threshold: float,
-    **constants: str | int,
+    path: Path, dataset: Dataset, rows: np.ndarray, probabilities: np.ndarray, threshold: float, **constants: str | int
 ) -> None:
     info, truth = dataset.info, dataset.labels[rows]
     single = info.task == "single"

@@ -59,13 +59,7 @@ def parent(row: Row, *, running: bool) -> Entry:
             "sampler": record.sampler,
             "seed": record.seed,
         },
-        tags={
-            "kind": "model",
-            "trials": record.trials,
-            "seeds": record.seeds,
-            **_data_tags(row),
-            **record.versions,
-        },
+        tags={"kind": "model", "trials": record.trials, "seeds": record.seeds, **_data_tags(row), **record.versions},
         metrics=metrics,
         artifacts=artifacts,
     )
@@ -90,13 +84,7 @@ def child(row: Row, key: str, kind: str, run: RunRecord) -> Entry:
     }
     metrics += [(name, value, 0) for name, value in final.items() if value is not None]
     fold = f" fold {run.fold}" * (len(row.study.folds) > 1)
-    tags = {
-        "kind": kind,
-        "state": run.state,
-        "model": row.record.label,
-        "device": run.device,
-        **_data_tags(row),
-    }
+    tags = {"kind": kind, "state": run.state, "model": row.record.label, "device": run.device, **_data_tags(row)}
     return Entry(
         key=key,
         version=str(run.finished),

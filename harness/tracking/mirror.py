@@ -24,9 +24,7 @@ class Mirror:
         page = None
         while page is None or page.token:
             page = self.client.search_runs(
-                [self.experiment],
-                f"tags.`{STUDY}` = '{study.record.id}'",
-                page_token=page.token if page else None,
+                [self.experiment], f"tags.`{STUDY}` = '{study.record.id}'", page_token=page.token if page else None
             )
             self.known |= {run.data.tags[KEY]: (run.info.run_id, run.data.tags.get(VERSION)) for run in page}
 

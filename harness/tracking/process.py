@@ -25,14 +25,7 @@ def mirrored(study: Study, rows: Sequence[Row], timeout: float | None = LAST_SYN
     """Mirror the rows while the block runs, and once more after it."""
     status = Status()
     # -P: the user's own modules in the working folder must not shadow a library's.
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "harness.tracking",
-        str(study.folder),
-        *(row.folder.name for row in rows),
-    ]
+    command = [sys.executable, "-P", "-m", "harness.tracking", str(study.folder), *(row.folder.name for row in rows)]
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True)
         try:

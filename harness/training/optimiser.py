@@ -13,11 +13,7 @@ class Optimiser:
         self.update = update
         groups: list[Any] = list(update.parameters)
         self.adam = torch.optim.Adam(
-            groups,
-            config.lr,
-            weight_decay=config.weight_decay,
-            decoupled_weight_decay=update.decoupled,
-            fused=True,
+            groups, config.lr, weight_decay=config.weight_decay, decoupled_weight_decay=update.decoupled, fused=True
         )
         self.parameters = [p for group in self.adam.param_groups for p in group["params"] if p.requires_grad]
         self.rates = [group["lr"] for group in self.adam.param_groups]

@@ -57,13 +57,7 @@ class Plan:
 
     def _record(self, task: Task, outcome: Outcome, **more: Any) -> RunRecord:
         job = task.job
-        facts = {
-            "trial": task.trial,
-            "fold": job.fold,
-            "seed": job.seed,
-            "config": job.config,
-            "threads": job.threads,
-        }
+        facts = {"trial": task.trial, "fold": job.fold, "seed": job.seed, "config": job.config, "threads": job.threads}
         return RunRecord.model_validate(outcome.model_dump() | facts | more)
 
     def finish(self, task: Task, outcome: Outcome) -> None:

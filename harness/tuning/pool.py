@@ -60,11 +60,7 @@ class Pool:
             self.running[name] = self.queue.pop(0)
         else:
             self.idle.add(name)
-        return {
-            "task": chosen.task.model_dump_json() if chosen else "",
-            "cpus": self.resources.threads,
-            "gpus": share,
-        }
+        return {"task": chosen.task.model_dump_json() if chosen else "", "cpus": self.resources.threads, "gpus": share}
 
     def should_stop(self, name: str, result: dict[str, Any], pending: Collection[str] = ()) -> bool:
         """`pending` are the trials that have no worker yet, as after the loss of a node."""

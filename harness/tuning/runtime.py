@@ -124,10 +124,7 @@ def check_shared(folder: Path, paths: Sequence[Path]) -> None:
     with tempfile.NamedTemporaryFile(dir=folder, prefix=".probe-") as fresh:  # an old copy of the folder lacks it
         wanted = [fresh.name, *map(str, paths)]
         answers = {
-            node["NodeID"]: (
-                node["NodeManagerHostname"],
-                probe.options(scheduling_strategy=strategy).remote(wanted),
-            )
+            node["NodeID"]: (node["NodeManagerHostname"], probe.options(scheduling_strategy=strategy).remote(wanted))
             for node in ray.nodes()
             if node["Alive"] and node["Resources"].get("CPU")
             for strategy in [NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)]

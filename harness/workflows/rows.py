@@ -68,15 +68,7 @@ def refuse_stale(study: Study, label: str, setup: Setup, budget: Budget) -> None
 
 
 def enter(
-    study: Study,
-    label: str,
-    setup: Setup,
-    job: Job,
-    budget: Budget,
-    *,
-    source: str,
-    hardware: str,
-    redo: bool,
+    study: Study, label: str, setup: Setup, job: Job, budget: Budget, *, source: str, hardware: str, redo: bool
 ) -> Row:
     """The row, created or extended. The caller holds its claim and has refused a stale one."""
     row, entry = study.row(label), setup.entry

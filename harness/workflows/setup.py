@@ -91,13 +91,7 @@ class Setup:
 
 
 def resolve(
-    entry: Entry,
-    data: Data,
-    fixed: Settings,
-    *,
-    gpu: bool,
-    epochs: int | None = None,
-    space_file: Path | None = None,
+    entry: Entry, data: Data, fixed: Settings, *, gpu: bool, epochs: int | None = None, space_file: Path | None = None
 ) -> Space:
     written = space.load([entry.space_file, space_file])
     resolved = space.resolve(written, entry.config, fixed, name=entry.name, family=data.dataset.info.family, gpu=gpu)

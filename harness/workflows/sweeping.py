@@ -109,12 +109,7 @@ def sweep(request: Request) -> None:
         dataset = next(iter(setups.values())).data.dataset
         trials, seeds = DEMO_BUDGET if dataset.info.synthetic else BUDGET
         budget = rows.Budget(
-            request.trials or trials,
-            request.seeds or seeds,
-            request.seed,
-            request.sampler,
-            request.prune,
-            request.test,
+            request.trials or trials, request.seeds or seeds, request.seed, request.sampler, request.prune, request.test
         )
         searches = len(setups) * dataset.info.folds
         resources = compute.divide(searches * budget.trials)
@@ -131,24 +126,14 @@ def sweep(request: Request) -> None:
         for label in jobs:
             stack.enter_context(study.claim(label))
         refuse_stale(study)
-        for line in [
-            *remarks(dataset, (path for job in jobs.values() for path in job.features.values())),
-            *skipped,
-        ]:
+        for line in [*remarks(dataset, (path for job in jobs.values() for path in job.features.values())), *skipped]:
             warn(line)
 
         entered, plans = [], []
         for label, job in jobs.items():
             setup = setups[label]
             row = rows.enter(
-                study,
-                label,
-                setup,
-                job,
-                budget,
-                source=request.dataset,
-                hardware=compute.describe(),
-                redo=request.redo,
+                study, label, setup, job, budget, source=request.dataset, hardware=compute.describe(), redo=request.redo
             )
             entered.append(row)
             alone, lag = compute.needs_own_gpu(setup), resources.lag(searches)

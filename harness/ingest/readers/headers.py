@@ -11,15 +11,7 @@ from harness.errors import UserError
 SYNONYMS = {
     "label": ("label", "emotion", "emotion_label", "class", "target", "sentiment"),
     "text": ("text", "utterance", "sentence", "transcript", "transcription"),
-    "dialogue": (
-        "dialogue",
-        "dialogue_id",
-        "dialog",
-        "dialog_id",
-        "conversation",
-        "conversation_id",
-        "conv_id",
-    ),
+    "dialogue": ("dialogue", "dialogue_id", "dialog", "dialog_id", "conversation", "conversation_id", "conv_id"),
     "turn": ("turn", "turn_id", "utterance_id", "utt_id"),
     "speaker": ("speaker", "speaker_id", "speaker_name"),
     "gender": ("gender", "sex"),

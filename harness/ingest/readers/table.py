@@ -65,12 +65,7 @@ def read_files(name: str, paths: list[Path]) -> Source:
 
 def _fields(source: Source) -> set[str]:
     widths = {f"{values.shape[1]} {name} features" for name, values in source.vectors.items()}
-    return {
-        *source.columns,
-        *source.clips,
-        *(f"label_{fold_case(key)}" for key in source.label_values),
-        *widths,
-    }
+    return {*source.columns, *source.clips, *(f"label_{fold_case(key)}" for key in source.label_values), *widths}
 
 
 def from_grid(grid: Grid, ignore: Collection[str] = ()) -> Source:

@@ -13,7 +13,7 @@ from harness.study.records import Outcome
 from harness.tuning.plans import Plan
 from harness.tuning.task import Task
 
-SLOW_EPOCH_SECONDS = 20
+SLOW_EPOCH_SECONDS, SLOW_HOURS = 20, 0.25
 
 
 def _best(plan: Plan) -> str:
@@ -56,8 +56,8 @@ class Progress:
         if plan not in self.timed:
             self.timed.add(plan)
             epoch = curve.epochs[-1].seconds
-            if epoch > SLOW_EPOCH_SECONDS:
-                hours = epoch * task.job.epochs * plan.unfinished / workers / 3600
+            hours = epoch * task.job.epochs * plan.unfinished / workers / 3600
+            if epoch > SLOW_EPOCH_SECONDS and hours > SLOW_HOURS:
                 warn(
                     f"{plan.title} takes {epoch:.0f} s an epoch, so up to {hours:.1f} h if no run stops early. "
                     "Fewer --trials, --seeds or --epochs shorten that; Ctrl-C keeps what has finished."

@@ -52,7 +52,7 @@ def describe(dataset: Dataset, features: dict[str, Path], offered: Iterable[str]
         feature = Feature(folder)
         shape = absent = ""
         if name != "events":
-            shape = " × ".join(map(str, feature.values.shape[1:])) + ", "
+            shape = "" if name in ("words", "tokens") else " × ".join(map(str, feature.values.shape[1:])) + ", "
             absent = f", absent in {count:,} rows" if (count := (~feature.present).sum()) else ""
         out.print(f"Input {name}: {shape}{feature.recipe.encoder}{absent}")
     if rest := sorted(set(offered) - set(features) - {"transcript"}):

@@ -33,7 +33,7 @@ def test_predict_agrees_with_the_stored_predictions_after_a_move(here, tiny_enco
 def test_predict_takes_the_best_row_and_refuses_other_features(here):
     write_table("data.csv", classes={name: f"={name}" for name in demo.SHARES})
     harness(f"sweep --model dergcn --dataset data.csv {SMALL} --set lr=1e-9")
-    harness("sweep --model gcal --dataset data.csv --trials 1 --seeds 1 --epochs 3 --set lr=0.01")
+    harness("sweep --model gcal --dataset data.csv --trials 1 --seeds 1 --epochs 8 --set batch_size=2")
     assert "labelled by GCAL" in harness("predict data data.csv")
     assert {row["predicted"][:2] for row in read_rows("data-predicted.csv")} == {"'="}
     assert "labelled by DER-GCN" in harness("predict data data.csv --model DER-GCN --out out.parquet")

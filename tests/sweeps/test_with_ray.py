@@ -84,7 +84,7 @@ def test_the_documented_model_sweeps_quietly_and_shows_in_mlflow(tmp_path):
 @pytest.mark.slow
 def test_a_sweep_that_is_killed_again_and_again_ends_as_an_unbroken_one(tmp_path):
     write_table(tmp_path / "data.csv", 40)
-    sweep = "sweep --model bclstm --dataset data.csv --set hidden=16 --trials 40 --seeds 2 --epochs 8"
+    sweep = "sweep --model bclstm --dataset data.csv --set hidden=16 --trials 80 --seeds 2 --epochs 8"
     random = np.random.default_rng(0)
 
     def ended():
@@ -116,7 +116,7 @@ def test_a_sweep_that_is_killed_again_and_again_ends_as_an_unbroken_one(tmp_path
             )
             assert stormy == calm
     runs = mlflow_runs(tmp_path, "data")[1]
-    assert Counter(run.data.tags["kind"] for run in runs) == {"model": 1, "trial": 40, "final": 2}
+    assert Counter(run.data.tags["kind"] for run in runs) == {"model": 1, "trial": 80, "final": 2}
     assert "RUNNING" not in {run.info.status for run in runs}
 
 

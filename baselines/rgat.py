@@ -8,10 +8,9 @@ from torch import Tensor, nn
 
 from harness.contract import Attention, Batch, Card, Config, Count, Edges, Model, Output, Rate, Schema, Update, Weight
 from harness.layers.basic import Dropout, classifier
-from harness.layers.graph import aggregate, group_softmax, speaker_relations
+from harness.layers.graph import SPEAKER_RELATIONS, aggregate, group_softmax, speaker_relations
 from harness.layers.language import LanguageModel, need_transcript
 
-RELATIONS = 4
 HALF_PERIOD, FLOOR = 8, 0.01  # of the cosine schedule: epochs, and a share of the rate
 
 
@@ -30,10 +29,10 @@ class RGATConfig(Config):
 class Layer(nn.Module):
     def __init__(self, inputs: int, config: RGATConfig) -> None:
         super().__init__()
-        self.shape = (RELATIONS, config.heads, config.head_width)
+        self.shape = (SPEAKER_RELATIONS, config.heads, config.head_width)
         self.project = nn.Linear(inputs, math.prod(self.shape), bias=False)  # W_r of every head
         self.ends = nn.Parameter(torch.randn(*self.shape, 2) * config.head_width**-0.5)  # v_r: target, source
-        self.position = nn.Parameter(torch.zeros(RELATIONS, 2, config.heads)) if config.positions else None
+        self.position = nn.Parameter(torch.zeros(SPEAKER_RELATIONS, 2, config.heads)) if config.positions else None
         self.norm = nn.LayerNorm(config.heads * config.head_width)
 
     def forward(self, h: Tensor, edges: Edges, batch: Batch) -> tuple[Tensor, Tensor]:
@@ -41,8 +40,9 @@ class Layer(nn.Module):
         relation = speaker_relations(batch, edges)
         projected = self.project(h).unflatten(1, self.shape)
         ends = torch.einsum("nrhd,rhde->nrhe", projected, self.ends).flatten(0, 1)
-        sender = edges.source * RELATIONS + relation
-        scores = layout.take(ends[..., 0], edges.target * RELATIONS + relation) + layout.take(ends[..., 1], sender)
+        sender = edges.source * SPEAKER_RELATIONS + relation
+        receiver = edges.target * SPEAKER_RELATIONS + relation
+        scores = layout.take(ends[..., 0], receiver) + layout.take(ends[..., 1], sender)
         if self.position is not None:
             slope, offset = layout.take(self.position, relation).unbind(1)
             scores = scores + slope * batch.tensor(edges.source - edges.target)[:, None] + offset

@@ -40,13 +40,13 @@ def ours(run: Run) -> Step:
     return step
 
 
-def stock(model: torch.nn.Module, forward: Callable[[Batch], torch.Tensor] | None = None) -> Step:
+def stock(model: torch.nn.Module) -> Step:
     adam = torch.optim.Adam(model.parameters(), 1e-4)
 
     def step(batch: Batch) -> None:
         assert batch.targets is not None
         adam.zero_grad()
-        torch.nn.functional.cross_entropy((forward or model)(batch), batch.targets.labels).backward()
+        torch.nn.functional.cross_entropy(model(batch), batch.targets.labels).backward()
         adam.step()
 
     return step

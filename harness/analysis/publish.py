@@ -70,9 +70,8 @@ def replace(folder: Path, files: Mapping[str, str | bytes]) -> None:
     write_json(manifest, sorted({*earlier, *files}))
     for name, content in files.items():
         write_bytes(folder / name, content.encode() if isinstance(content, str) else content)
-    for path in [
-        path for path in folder.rglob("*") if path.relative_to(folder).as_posix() in set(earlier) - set(files)
-    ]:
+    stale = set(earlier) - set(files)
+    for path in [path for path in folder.rglob("*") if path.relative_to(folder).as_posix() in stale]:
         path.unlink()
     write_json(manifest, sorted(files))
 

@@ -43,6 +43,10 @@ class Result:
     def task(self) -> metrics.Task:
         return self.row.study.record.dataset.task
 
+    @property
+    def finals(self) -> list[RunRecord]:
+        return [run for runs in self.runs.values() for run in runs]
+
     def folder(self, run: RunRecord) -> Path:
         return self.row.run_folder(run.fold, run.seed, self.ablation)
 

@@ -39,6 +39,9 @@ def mean_weights(group: np.ndarray) -> np.ndarray:
     return (1 / np.bincount(group)[group]).astype(np.float32)
 
 
+SPEAKER_RELATIONS = 4
+
+
 def speaker_relations(batch: Batch, edges: Edges) -> np.ndarray:
     """Same or other speaker, past or future: four relations. A self-loop counts as one's own future."""
     return 2 * (batch.speaker[edges.source] != batch.speaker[edges.target]) + (edges.source >= edges.target)

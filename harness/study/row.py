@@ -35,6 +35,9 @@ class Row:
         self._trials |= {path: read(path, RunRecord) for path in paths if path not in self._trials}
         return sorted((self._trials[path] for path in paths), key=lambda trial: trial.trial)
 
+    def all_trials(self) -> list[RunRecord]:
+        return [trial for fold in self.study.folds for trial in self.trials(fold)]
+
     def save_trial(self, trial: RunRecord) -> None:
         write(self.place(trial.fold) / "trials" / f"{trial.trial}.json", trial)
 

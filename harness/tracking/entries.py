@@ -29,7 +29,7 @@ class Entry:
 def parent(row: Row, *, running: bool) -> Entry:
     record, study = row.record, row.study
     finished = row.is_finished()
-    trials = [trial for fold in study.folds for trial in row.trials(fold)]
+    trials = row.all_trials()
     status = "FINISHED" if finished else "RUNNING" if running else "KILLED"
     if not finished and not running and trials and all(trial.state == "failed" for trial in trials):
         status = "FAILED"

@@ -1,4 +1,4 @@
-"""What one training run is given, and what it reports. Neither needs torch."""
+"""What one training run is given. It needs no torch."""
 
 from pathlib import Path
 from typing import Any

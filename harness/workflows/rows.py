@@ -53,7 +53,7 @@ def identity(setup: Setup, budget: Budget) -> dict[str, Any]:
 
 
 def _has_results(row: Row) -> bool:
-    return any(trial.state != "failed" for fold in row.study.folds for trial in row.trials(fold))
+    return any(trial.state != "failed" for trial in row.all_trials())
 
 
 def refuse_stale(study: Study, label: str, setup: Setup, budget: Budget) -> None:

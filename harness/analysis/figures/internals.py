@@ -17,7 +17,7 @@ DISTANCE = 10  # turns on each side
 
 def _stored(result: Result, name: str) -> np.ndarray | None:
     """From the first seed's first fold: each run has a space of its own."""
-    path = result.folder(next(iter(result.runs.values()))[0]) / f"embeddings-{result.split}.safetensors"
+    path = result.folder(result.finals[0]) / f"embeddings-{result.split}.safetensors"
     return safetensors.numpy.load_file(path).get(name) if path.exists() else None
 
 
@@ -69,7 +69,7 @@ def embeddings(results: Results) -> Iterator[Figure]:
 def attention(results: Results) -> Iterator[Figure]:
     distances, curves = np.arange(-DISTANCE, DISTANCE + 1), []
     for result, look in zip(results.scored if results.info.conversational else [], style.series(), strict=False):
-        paths = [result.folder(run) / f"attention-{result.split}.json" for runs in result.runs.values() for run in runs]
+        paths = [result.folder(run) / f"attention-{result.split}.json" for run in result.finals]
         if found := [read_json(path) for path in paths if path.exists()]:
             weights = np.mean([[each.get(str(d), np.nan) for d in distances] for each in found], 0)
             curves.append((result.title, weights, look))

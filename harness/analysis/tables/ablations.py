@@ -15,11 +15,13 @@ def ablations(results: Results) -> list[Table]:
     for result in results.rows:
         declared = result.row.ablations()
         ran = {each.name: Result.of(result.row, results.split, each.name) for each in declared if not each.skipped}
-        view = results
+        if not ran:
+            continue
+        view, full = results, result
         if not result.scored or any(other.runs and not other.scored for other in ran.values()):
             view = Results(results.study, "val")  # these ablations were not scored on the test split
             ran = {name: Result.of(result.row, "val", name) for name in ran}
-        full = Result.of(result.row, view.split)
+            full = Result.of(result.row, "val")
         own = [
             _table(view, full, group, declared, ran)
             for group in dict.fromkeys(each.group for each in declared if each.name in ran and ran[each.name].scored)

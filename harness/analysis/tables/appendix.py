@@ -71,7 +71,7 @@ def protocol(results: Results) -> str:
 
 def environment(results: Results) -> list[tuple[str, str]]:
     records = [result.row.record for result in results.rows]
-    runs = [run for result in results.rows for runs in result.runs.values() for run in runs]
+    runs = [run for result in results.rows for run in result.finals]
     facts = {
         "Data hash": [results.info.hash],
         "Seeds": [f"{r.seed} for trials, {r.final_seeds[0]} to {r.final_seeds[-1]} for final runs" for r in records],

@@ -20,8 +20,8 @@ def run_seconds(result: Result) -> float:
 def cost(results: Results) -> Table:
     rows = []
     for result in results.rows:
-        trials = [trial for fold in results.study.folds for trial in result.row.trials(fold)]
-        finals = [run for runs in result.runs.values() for run in runs]
+        trials = result.row.all_trials()
+        finals = result.finals
         counts = [sum(trial.state == state for trial in trials) for state in ("pruned", "failed")]
         epoch = np.median([epoch.seconds for run in finals for epoch in run.curve.epochs])
         total = sum(run.curve.seconds for run in trials + finals)

@@ -20,7 +20,7 @@ def trials(results: Results) -> list[list[Any]]:
         ["model", "trial", "state", "seed", "val_score", "epochs", "seconds", "params", "error", *_extras(results)]
     ]
     for row in results.all_rows:
-        for run in (trial for fold in results.study.folds for trial in row.trials(fold)):
+        for run in row.all_trials():
             spent = len(run.curve.epochs), round(run.curve.seconds, 3)
             facts = run.trial, run.state, run.seed, run.val_score, *spent, json.dumps(run.params), run.error
             rows.append([row.record.label, *facts, *_extras(results, run.fold)])
@@ -31,7 +31,7 @@ def finals(results: Results) -> list[list[Any]]:
     names = REPORTED[results.info.task]
     rows: list[list[Any]] = [["model", "seed", "epoch", "val_score", *names, *_extras(results)]]
     for result in results.rows:
-        for run in (run for runs in result.runs.values() for run in runs):
+        for run in result.finals:
             scores = [(run.test or {}).get(name) for name in names]
             rows.append(
                 [result.row.record.label, run.seed, run.epoch, run.val_score, *scores, *_extras(results, run.fold)]

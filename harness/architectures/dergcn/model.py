@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from harness.architectures.dergcn.autoencoder import Autoencoder
 from harness.architectures.dergcn.fusion import Context, ContextKind, FusionKind, build_fusion
 from harness.architectures.dergcn.mit import MIT
-from harness.architectures.dergcn.relations import EVENT_RELATIONS, SPEAKER_RELATIONS, EdgeWeights, Encoder, build_graph
+from harness.architectures.dergcn.relations import EVENT_RELATIONS, EdgeWeights, Encoder, build_graph
 from harness.architectures.dergcn.triplet import triplet_loss
 from harness.contract import (
     MODALITIES,
@@ -26,6 +26,7 @@ from harness.contract import (
     Weight,
 )
 from harness.layers.basic import Dropout
+from harness.layers.graph import SPEAKER_RELATIONS
 
 
 class DERGCNConfig(Config):

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from harness.contract import Batch, Edges, Layout
-from harness.layers.graph import aggregate, group_softmax, mean_weights, speaker_relations
+from harness.layers.graph import SPEAKER_RELATIONS, aggregate, group_softmax, mean_weights, speaker_relations
 
-SPEAKER_RELATIONS, EVENT_RELATIONS = 4, 3
+EVENT_RELATIONS = 3
 SCORER_WIDTH = 16
 
 

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from harness.contract import Attention, Batch, Card, Config, Count, Layout, Model, Output, Rate, Schema, Update
-from harness.layers.attention import mix, pair_scores, pair_softmax
+from harness.layers.attention import attend
 from harness.layers.basic import BatchNorm, Dropout, classifier
 from harness.layers.graph import RelationalConv, pair_relations
 
@@ -36,8 +36,7 @@ class EncoderLayer(nn.Module):
 
     def forward(self, x: Tensor, layout: Layout) -> Tensor:
         query, key, value = self.project(x).unflatten(1, (3, self.heads, -1)).unbind(1)
-        weights = pair_softmax(pair_scores(query, key, layout) * query.shape[2] ** -0.5, layout)
-        x = self.first_norm(x + self.dropout(self.merge(mix(self.dropout(weights), value, layout).flatten(1))))
+        x = self.first_norm(x + self.dropout(self.merge(attend(query, key, value, layout, self.dropout))))
         return self.second_norm(x + self.dropout(self.feed_forward(x)))
 
 

@@ -1,7 +1,10 @@
 """Pretrained models by name or folder. The hub is contacted only for one that is not on disk yet."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from harness.console import err
 from harness.errors import UserError
@@ -67,6 +70,15 @@ def load(name: str, kind: str = "AutoModel", **options: Any) -> Any:
         return getattr(transformers, kind).from_pretrained(folder, local_files_only=True, **options)
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot load {name!r}: {str(error).splitlines()[0]}") from error
+
+
+def padded(sequences: Sequence[Sequence[int]], tokenizer: Any) -> dict[str, np.ndarray]:
+    """Token ids as an encoder takes them."""
+    lengths = np.array([len(sequence) for sequence in sequences])
+    mask = np.arange(max(1, lengths.max())) < lengths[:, None]
+    ids = np.full(mask.shape, tokenizer.pad_token_id or 0)
+    ids[mask] = [token for sequence in sequences for token in sequence]
+    return {"input_ids": ids, "attention_mask": mask.astype(np.int64)}
 
 
 def token_limit(tokenizer: Any) -> int:

@@ -34,6 +34,12 @@ def mix(weights: Tensor, values: Tensor, layout: Layout) -> Tensor:
     return layout.unpad(blocks)
 
 
+def attend(queries: Tensor, keys: Tensor, values: Tensor, layout: Layout, dropout: nn.Module) -> Tensor:
+    """A Transformer's scaled attention within each sequence, with the heads joined: [N, heads·d]."""
+    weights = pair_softmax(pair_scores(queries, keys, layout) * queries.shape[2] ** -0.5, layout)
+    return mix(dropout(weights), values, layout).flatten(1)
+
+
 def at_edges(scores: Tensor, target: np.ndarray, source: np.ndarray, layout: Layout) -> Tensor:
     """The entries of a one-head matrix for some pairs of turns."""
     return layout.take(scores.flatten(), target * layout.longest + layout.position[source])

@@ -7,11 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from harness import pretrained
-from harness.contract import UnsupportedError
+from harness.contract import Layout, UnsupportedError
 from harness.contract.layout import on
 from harness.errors import UserError
-
-PADDING_ALLOWED = {"cpu": 128, "cuda": 8192}  # tokens of padding that cost about as much as one more pass
+from harness.layers import unpadded
 
 
 def need_transcript(offered: frozenset[str]) -> set[str]:
@@ -40,6 +39,7 @@ class LanguageModel(nn.Module):
         model = pretrained.load(name, dtype=torch.float32)
         self.model = type(model)(model.config) if random else model
         self.model.pooler = None  # unused, and so it would never get a gradient
+        unpadded.use_fast_dropout(self.model)
         self.width: int = model.config.hidden_size
         self.limit = pretrained.token_limit(self.tokenizer)
         self._tokens: dict[str, list[int]] = {}
@@ -54,20 +54,13 @@ class LanguageModel(nn.Module):
         return [self.start, *self.tokens(text)[: self.limit - 2], self.separator]
 
     def forward(self, sequences: Sequence[Sequence[int]]) -> Tensor:
-        """The last layer's state at position 0 of each sequence. Sequences of like lengths are run together."""
+        """The last layer's state at position 0 of each sequence."""
         device = next(self.parameters()).device
-        lengths = np.array([len(sequence) for sequence in sequences])
-        order = remaining = np.argsort(-lengths, kind="stable")
-        states = []
-        while len(remaining):
-            count = ((lengths[remaining[0]] - lengths[remaining]).cumsum() <= PADDING_ALLOWED[device.type]).sum()
-            chosen, remaining = remaining[:count], remaining[count:]
-            mask = np.arange(lengths[chosen[0]]) < lengths[chosen, None]
-            ids = np.full(mask.shape, self.tokenizer.pad_token_id or 0)
-            ids[mask] = [token for index in chosen for token in sequences[index]]
-            # Evaluation stays in float32, or a turn's logits would depend on its batch mates.
-            half = device.type == "cuda" and self.training and torch.cuda.is_bf16_supported(including_emulation=False)
-            with torch.autocast(device.type, torch.bfloat16, enabled=half):
-                output = self.model(input_ids=on(device, ids), attention_mask=on(device, mask))
-            states.append(output.last_hidden_state[:, 0].float())
-        return torch.cat(states).index_select(0, on(device, np.argsort(order)))
+        if device.type == "cpu" and unpadded.can_run(self.model):
+            layout = Layout(np.array([len(sequence) for sequence in sequences]), device)
+            return unpadded.first_states(self.model, layout.tensor(np.concatenate(sequences)), layout)
+        # Evaluation stays in float32, or a turn's logits would depend on its batch mates.
+        half = device.type == "cuda" and self.training and torch.cuda.is_bf16_supported(including_emulation=False)
+        inputs = {key: on(device, value) for key, value in pretrained.padded(sequences, self.tokenizer).items()}
+        with torch.autocast(device.type, torch.bfloat16, enabled=half):
+            return self.model(**inputs).last_hidden_state[:, 0].float()

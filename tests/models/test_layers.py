@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from harness.contract import Layout
+from harness.layers import unpadded
 from harness.layers.attention import MatchingAttention
 from harness.layers.basic import dropout_mask
 from harness.layers.graph import RelationalConv, pair_relations
@@ -74,3 +75,20 @@ def test_dropout_drops_at_its_rate_and_keeps_the_mean(rate):
     mask = dropout_mask(torch.empty(100_001, 4), rate)
     torch.testing.assert_close((mask == 0).float().mean(0), torch.full((4,), rate), atol=0.006, rtol=0)
     assert mask.mean().item() == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("family", ["Bert", "Roberta", "XLMRoberta"])
+@given(lengths=st.lists(st.integers(1, 70), min_size=1, max_size=5))
+def test_an_unpadded_encoder_equals_the_padded_one(family, lengths):
+    import transformers
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 8}
+    config = getattr(transformers, f"{family}Config")(vocab_size=20, initializer_range=0.5, **sizes)
+    model = getattr(transformers, f"{family}Model")(config, add_pooling_layer=False).eval()
+    sequences = [torch.randint(2, 20, (length,)) for length in lengths]
+    ids = nn.utils.rnn.pad_sequence(sequences, batch_first=True, padding_value=config.pad_token_id)
+    plain = model(ids, attention_mask=ids != config.pad_token_id).last_hidden_state[:, 0]
+    assert unpadded.can_run(model)
+    fast = unpadded.first_states(model, torch.cat(sequences), Layout(np.array(lengths), CPU))
+    assert_same_with_gradients(fast, plain, model.parameters())

@@ -34,11 +34,7 @@ def token_batches(texts: Sequence[str], store: Store, tokenizer: Any) -> Iterato
     encodings = tokenizer(distinct, truncation=True, max_length=pretrained.token_limit(tokenizer)).encodings
     for batch in by_length([len(encoding) for encoding in encodings], TOKENS_PER_BATCH[device().type]):
         chosen = [encodings[index] for index in batch]
-        lengths = np.array([len(encoding) for encoding in chosen])
-        mask = np.arange(max(1, lengths.max())) < lengths[:, None]
-        ids = np.full(mask.shape, tokenizer.pad_token_id or 0)
-        ids[mask] = [token for encoding in chosen for token in encoding.ids]
-        inputs = {"input_ids": ids, "attention_mask": mask.astype(np.int64)}
+        inputs = pretrained.padded([encoding.ids for encoding in chosen], tokenizer)
         tensors = {key: torch.from_numpy(value).to(device()) for key, value in inputs.items()}
         yield Encoded([rows[distinct[index]] for index in batch], chosen, tensors)
 

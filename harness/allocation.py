@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 CGROUP = Path("/sys/fs/cgroup")
+MAX_THREADS = 4  # of one run: these models gain nothing from more
 
 
 def cpus() -> int:

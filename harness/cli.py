@@ -6,6 +6,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -16,8 +17,10 @@ from harness.errors import StoppedError, UserError
 MAX_SEED = 2**31
 
 Dataset = Annotated[
-    str, typer.Option(metavar="SOURCE", help="demo, meld, emorynlp, a source file or folder, or a prepared folder.")
+    str | None,
+    typer.Option(metavar="SOURCE", help="meld, emorynlp, a source file or folder, or a prepared one.  [default: demo]"),
 ]
+Config = Annotated[Path | None, typer.Option(metavar="FILE", help="A tuned configuration, or a YAML file of settings.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Fix a setting. May be repeated.")]
 Epochs = Annotated[int | None, typer.Option(min=1, max=10_000, help="At most this many.  [default: the space's]")]
 Modalities = Annotated[str | None, typer.Option(metavar="LIST", help="Some of text,audio,visual.  [default: all]")]
@@ -34,7 +37,8 @@ def _encoder(text: str) -> Any:
 
 
 TextEncoder = Annotated[
-    str | None, _encoder("A hub name, a folder, or `stored` for ready features.  [default: FacebookAI/roberta-base]")
+    str | None,
+    _encoder("A hub name, a folder, an EmoBERTa row, or `stored` features.  [default: FacebookAI/roberta-base]"),
 ]
 AudioEncoder = Annotated[str | None, _encoder("Likewise for speech.  [default: facebook/wav2vec2-base-960h]")]
 ImageEncoder = Annotated[str | None, _encoder("Likewise for images and video.  [default: microsoft/resnet-50]")]

@@ -101,5 +101,16 @@ def folder_name(text: str) -> str:
     return f"{stem}-{digest(text)[:6]}"
 
 
+def relative(path: Path | str, folder: Path) -> str:
+    """A path from `folder`. It starts with a dot, which tells it from the name of a dataset or a pretrained model."""
+    text = os.path.relpath(path, folder)
+    return text if text.startswith(".") else f"./{text}"
+
+
+def located(name: str, folder: Path) -> str:
+    """The inverse of `relative`. Any other name stays as it is."""
+    return str((folder / name).resolve()) if name.startswith(".") else name
+
+
 def is_disk_full(error: BaseException) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)

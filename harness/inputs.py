@@ -36,7 +36,7 @@ class Encoders(BaseModel):
     entities: str = "dslim/bert-base-NER"
     spectrogram: str = "bands=384,frames=256,dft=8000,hop=400"
 
-    def used_by(self, inputs: Iterable[str]) -> dict[str, str | None]:
+    def used_by(self, inputs: Iterable[str]) -> dict[str, str]:
         """The settings that made these inputs."""
         used = {ENCODER_OF.get(name, name) for name in inputs}
         return {key: value for key, value in self.model_dump().items() if key in used}

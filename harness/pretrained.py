@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
 from harness.console import err
 from harness.errors import UserError
@@ -12,6 +13,20 @@ from harness.files import digest_files
 
 SETTINGS_FILES = ["*.json", "*.txt", "*.model"]
 WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference
+FINE_TUNING = "fine-tuning.json"
+
+
+class FineTuning(BaseModel):
+    """What an encoder that came from a study was fitted to."""
+
+    base: str
+    dataset: str
+    data_hash: str
+
+
+def fine_tuning(name: str) -> FineTuning | None:
+    path = Path(name, FINE_TUNING)
+    return FineTuning.model_validate_json(path.read_bytes()) if path.is_file() else None
 
 
 def locate(name: str) -> Path:

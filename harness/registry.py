@@ -84,12 +84,17 @@ def find(name: str) -> Entry:
     return Entry(key, known[key], is_builtin=True)
 
 
+def names_all(names: str | None) -> bool:
+    """Whether a list asks for every model, of which some may not suit the data."""
+    return "all" in map(plain, (names or "").split(","))
+
+
 def find_all(names: str) -> list[Entry]:
     """A comma-separated list, in which `all` stands for every built-in model."""
     listed = [name.strip() for name in names.split(",") if name.strip()]
     if not listed:
         raise UserError(f"Name a model: {', '.join(builtin())}, all, or a file of your own.")
-    expanded = [each for name in listed for each in (builtin() if name.casefold() == "all" else [name])]
+    expanded = [each for name in listed for each in (builtin() if names_all(name) else [name])]
     entries = list(dict.fromkeys(map(find, expanded)))
     if len({entry.name.casefold() for entry in entries}) < len(entries):
         raise UserError("Two of the models have the same name. Rename one file, or sweep it by itself with --as.")

@@ -107,14 +107,17 @@ def check(config: type[BaseModel], settings: Settings, origin: str) -> Settings:
         raise UserError(f"{origin}: {explain(error)}.") from error
 
 
-def load(paths: Iterable[Path | None]) -> Space:
+def _read(path: Path) -> Space:
+    try:
+        return Space.model_validate(read_yaml(path))
+    except ValidationError as error:
+        raise UserError(f"{path}: {explain(error)}.") from error
+
+
+def load(layers: Iterable[Path | Space | None]) -> Space:
     """The model's own file, then any that amend it. Ranges are replaced as a whole; defaults one by one."""
     space = FALLBACK
-    for path in filter(None, paths):
-        try:
-            layer = Space.model_validate(read_yaml(path))
-        except ValidationError as error:
-            raise UserError(f"{path}: {explain(error)}.") from error
+    for layer in (_read(each) if isinstance(each, Path) else each for each in layers if each):
         given = {key: getattr(layer, key) for key in layer.model_fields_set}
         # A default given later outranks an earlier file's defaults for a dataset or a machine too.
         outranked = {*layer.defaults, *given}

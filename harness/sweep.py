@@ -9,12 +9,16 @@ from harness import cli
 
 
 def command(
-    model: Annotated[str, typer.Option(metavar="NAMES", help="NAME[,NAME], all, or your own FILE.py.")],
-    dataset: cli.Dataset = "demo",
+    model: Annotated[str | None, typer.Option(metavar="NAMES", help="NAME[,NAME], all, or your own FILE.py.")] = None,
+    dataset: cli.Dataset = None,
+    config: cli.Config = None,
     name: Annotated[
         str | None, typer.Option(callback=cli.name, help="The study.  [default: the dataset's name]")
     ] = None,
-    trials: Annotated[int | None, typer.Option(min=1, max=100_000, help="Per model.  [default: 40; demo 6]")] = None,
+    trials: Annotated[
+        int | None,
+        typer.Option(min=0, max=100_000, help="Per model; 0 for no search.  [default: 40; demo 6; with --config 0]"),
+    ] = None,
     seeds: Annotated[int | None, typer.Option(min=1, max=1_000, help="Final runs.  [default: 5; demo 2]")] = None,
     epochs: cli.Epochs = None,
     seed: Annotated[
@@ -49,25 +53,27 @@ def command(
     """
     from harness import registry
 
-    registry.find_all(model)  # a misspelt name is refused before any slow import
+    if model or not config:
+        registry.find_all(model or "")  # a misspelt name is refused before any slow import
 
     from harness.space import parse_settings
+    from harness.study.frozen import Frozen
     from harness.workflows import sweeping
     from harness.workflows.execution import Placement
 
+    encoders = cli.encoders(text_encoder, audio_encoder, image_encoder, word_vectors, entity_model, spectrogram)
+    start = (Frozen.load(config) if config else Frozen()).overridden(
+        encoders, model=model, dataset=dataset, epochs=epochs, modalities=cli.split(modalities)
+    )
     request = sweeping.Request(
-        models=model,
-        dataset=dataset,
+        start=start,
         name=name,
         label=label,
-        trials=trials,
+        trials=0 if config and trials is None else trials,
         seeds=seeds,
-        epochs=epochs,
         seed=seed,
         fixed=parse_settings(settings or []),
         space_file=space,
-        modalities=cli.split(modalities),
-        encoders=cli.encoders(text_encoder, audio_encoder, image_encoder, word_vectors, entity_model, spectrogram),
         sampler=sampler,
         prune=not no_prune,
         test=not no_test,

@@ -1,7 +1,6 @@
 """The train command."""
 
 import json
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,10 +10,8 @@ from harness import cli
 
 def command(
     model: Annotated[str | None, typer.Option(metavar="NAME", help="A model, or your own FILE.py.")] = None,
-    dataset: Annotated[str | None, typer.Option(metavar="SOURCE", help="As for sweep.  [default: demo]")] = None,
-    config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A best.yaml, or a YAML file of settings.")
-    ] = None,
+    dataset: cli.Dataset = None,
+    config: cli.Config = None,
     settings: cli.Set = None,
     seed: Annotated[int | None, typer.Option(min=0, max=cli.MAX_SEED, help="[default: 0]")] = None,
     epochs: cli.Epochs = None,
@@ -44,19 +41,18 @@ def command(
     from harness.study.frozen import Frozen
     from harness.workflows.training import train
 
-    wanted = Frozen.load(config) if config else Frozen()
     encoders = cli.encoders(text_encoder, audio_encoder, image_encoder, word_vectors, entity_model, spectrogram)
-    wanted.encoders |= {key: value for key, value in encoders.items() if value}
+    wanted = (Frozen.load(config) if config else Frozen()).overridden(
+        encoders,
+        model=model,
+        dataset=dataset,
+        seed=seed,
+        epochs=epochs,
+        threads=threads,
+        modalities=cli.split(modalities),
+    )
     wanted.config |= parse_settings(settings or [])
-    given = {
-        "model": model,
-        "dataset": dataset,
-        "seed": seed,
-        "epochs": epochs,
-        "threads": threads,
-        "modalities": cli.split(modalities),
-    }
-    result = train(wanted.model_copy(update={key: value for key, value in given.items() if value is not None}), cpu=cpu)
+    result = train(wanted, cpu=cpu)
     summary = result.pop("summary")
     print(json.dumps(result) if as_json else summary)
 

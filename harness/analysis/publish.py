@@ -1,5 +1,6 @@
 """Write a study's report folder."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -64,6 +65,15 @@ def _files(report: Report) -> dict[str, str | bytes]:
     return files
 
 
+def _configurations(results: Results, folder: Path) -> dict[str, str]:
+    files, folds = {}, results.study.folds
+    for row, fold in itertools.product((result.row for result in results.rows), folds):
+        if winner := row.winner(fold):
+            name = row.folder.name + f"-fold-{fold}" * (len(folds) > 1)
+            files[f"configs/{name}.yaml"] = row.frozen(fold, winner, folder / "configs").text()
+    return files
+
+
 def replace(folder: Path, files: Mapping[str, str | bytes]) -> None:
     manifest = folder / MANIFEST
     earlier = read_json(manifest) if manifest.exists() else []
@@ -87,6 +97,7 @@ def publish(results: Results, folder: Path, importances: Importances | None = No
             "protocol.tex": latex.escape(report.protocol) + "\n",
             "references.bib": latex.bibtex(report.cards),
         }
+        files |= _configurations(results, folder)
     replace(folder, files)
     return report
 

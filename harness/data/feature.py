@@ -20,6 +20,7 @@ class Recipe(BaseModel):
     name: str
     encoder: str
     version: str = ""  # of the encoder: a hub commit or a hash
+    tuned_from: str = ""  # the pretrained model, where the encoder was fine-tuned on this data
     problems: list[str] = []  # clips that were missing, corrupt, cut or padded
 
     def save(self, folder: Path) -> None:

@@ -38,6 +38,12 @@ class Origin(NamedTuple):
 def choose_encoders(dataset: Dataset, given: dict[str, str | None]) -> Encoders:
     """The dataset's own encoders, except where the user named another."""
     chosen = {key: str(Path(n).resolve()) if Path(n).exists() else n for key, n in given.items() if n}
+    for name in chosen.values():
+        if (tuning := pretrained.fine_tuning(name)) and tuning.data_hash != dataset.info.hash:
+            raise UserError(
+                f"{name} was fine-tuned on {tuning.dataset}, whose rows, labels or splits differ from these, so it may "
+                "have seen their validation or test turns. Fine-tune an encoder on this dataset."
+            )
     if "spectrogram" in chosen:
         from harness.ingest.extractors.spectrogram import Settings
 
@@ -121,7 +127,9 @@ def extract(dataset: Dataset, name: str, origin: Origin) -> Path:
                 if error.name not in ("av", "PIL", "skimage"):
                     raise
                 raise UserError("Reading media needs an extra: pip install 'emotion-harness[media]'.") from error
-            Recipe(name=name, encoder=origin.encoder, version=version(name, origin), problems=problems).save(folder)
+            recipe = Recipe(name=name, encoder=origin.encoder, version=version(name, origin), problems=problems)
+            recipe.tuned_from = tuning.base if (tuning := pretrained.fine_tuning(origin.encoder)) else ""
+            recipe.save(folder)
     return folder
 
 

@@ -7,7 +7,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from harness.errors import UserError
-from harness.files import write_text
+from harness.files import located
 from harness.space import explain, read_yaml
 
 
@@ -23,11 +23,17 @@ class Frozen(BaseModel):
     epochs: int | None = Field(default=None, ge=1)
     threads: int | None = Field(default=None, ge=1)
     modalities: list[str] | None = None
-    encoders: dict[str, str | None] = {}
+    encoders: dict[str, str | None] = {}  # likewise
     config: dict[str, Any] = {}
 
-    def save(self, path: Path) -> None:
-        write_text(path, yaml.safe_dump(self.model_dump(), sort_keys=False, allow_unicode=True))
+    def text(self) -> str:
+        return yaml.safe_dump(self.model_dump(), sort_keys=False, allow_unicode=True)
+
+    def overridden(self, encoders: dict[str, str | None], **options: Any) -> "Frozen":
+        """With those of a command's options that were given."""
+        chosen = self.encoders | {key: value for key, value in encoders.items() if value}
+        given = {key: value for key, value in options.items() if value is not None}
+        return self.model_copy(update=given | {"encoders": chosen})
 
     @classmethod
     def load(cls, path: Path) -> "Frozen":
@@ -42,6 +48,6 @@ class Frozen(BaseModel):
             raise UserError(f"{path}: {explain(error)}.") from error
         if frozen.model and frozen.model.endswith(".py"):
             frozen.model = str(path.parent / frozen.model)
-        if frozen.dataset and frozen.dataset.startswith("."):
-            frozen.dataset = str((path.parent / frozen.dataset).resolve())
+        frozen.dataset = frozen.dataset and located(frozen.dataset, path.parent)
+        frozen.encoders = {key: name and located(name, path.parent) for key, name in frozen.encoders.items()}
         return frozen

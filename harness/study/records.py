@@ -70,9 +70,10 @@ class RowRecord(BaseModel):
     seed: int
     sampler: Literal["tpe", "random"]
     prune: bool
-    trials: int
+    trials: int  # 0: the defaults go straight to the final seeds
     seeds: int
     test: bool
+    threads: int = 1  # of the sweep that made the row
     versions: dict[str, str]
     hardware: str
     created: float = Field(default_factory=time.time)

@@ -1,16 +1,23 @@
 """One row of a study: its trials, its winner, its final runs and its ablations."""
 
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness import registry
-from harness.files import digest, folder_name, remove, write_text
+from harness.files import digest, folder_name, located, relative, remove, write_text
+from harness.inputs import Encoders
 from harness.study.frozen import Frozen
 from harness.study.records import AblationRecord, RowRecord, RunRecord, read, write
 
 if TYPE_CHECKING:
     from harness.study.folder import Study
+
+
+class Winner(NamedTuple):
+    trial: int
+    config: dict[str, Any]
+    val_score: float | None
+    threads: int
 
 
 class Row:
@@ -25,6 +32,11 @@ class Row:
         """The model; a user's own is loaded from the study's copy of its file."""
         name = self.record.model
         return registry.find(str(self.folder / name) if name.endswith(".py") else name)
+
+    @property
+    def encoders(self) -> Encoders:
+        """With whole paths: the record names one that lies within a study by its path from this one."""
+        return Encoders(**{key: located(name, self.study.folder) for key, name in self.record.encoders})
 
     def place(self, fold: int, ablation: str | None = None) -> Path:
         base = self._ablations / folder_name(ablation) if ablation else self.folder
@@ -41,24 +53,35 @@ class Row:
     def save_trial(self, trial: RunRecord) -> None:
         write(self.place(trial.fold) / "trials" / f"{trial.trial}.json", trial)
 
-    def winner(self, fold: int) -> RunRecord | None:
-        """The best complete trial, once all have ended. The earliest wins a tie."""
+    def winner(self, fold: int) -> Winner | None:
+        """The best complete trial, once all have ended. The earliest wins a tie. With no search, the defaults."""
+        if not self.record.trials:
+            return Winner(0, self.record.space.defaults, None, self.record.threads)
         trials = self.trials(fold)
         complete = [trial for trial in trials if trial.state == "complete" and len(trials) >= self.record.trials]
-        return max(complete, key=lambda trial: self.study.metric.gain(trial.val_score or 0), default=None)
+        best = max(complete, key=lambda trial: self.study.metric.gain(trial.val_score or 0), default=None)
+        return Winner(best.trial, best.config, best.val_score, best.threads) if best else None
 
-    def freeze(self, winner: RunRecord) -> None:
-        """Write best.yaml. Its paths are relative to itself, so that the study can be moved."""
-        record, place = self.record, self.place(winner.fold)
-        model, source = record.model, record.origin.source
-        Frozen(
-            model=os.path.relpath(self.folder / model, place) if model.endswith(".py") else model,
-            dataset=os.path.relpath(self.study.folder / source, place) if source.startswith(".") else source,
+    def frozen(self, fold: int, winner: Winner, folder: Path) -> Frozen:
+        """For a file in `folder`. Its paths are relative to that, so that the study can be moved."""
+        record = self.record
+
+        def moved(name: str) -> str:
+            return relative(self.study.folder / name, folder.resolve()) if name.startswith(".") else name
+
+        return Frozen(
+            model=moved(f"./{self.folder.name}/{record.model}") if record.model.endswith(".py") else record.model,
+            dataset=moved(record.origin.source),
+            fold=fold,
+            seed=record.seed,
             epochs=record.space.epochs,
             modalities=record.modalities,
-            encoders=record.encoders.used_by(record.inputs),
-            **winner.model_dump(include={"fold", "trial", "val_score", "seed", "threads", "config"}),
-        ).save(place / "best.yaml")
+            encoders={key: moved(name) for key, name in record.encoders.used_by(record.inputs).items()},
+            **winner._asdict(),
+        )
+
+    def freeze(self, fold: int, winner: Winner) -> None:
+        write_text(self.place(fold) / "best.yaml", self.frozen(fold, winner, self.place(fold)).text())
 
     def run_folder(self, fold: int, seed: int, ablation: str | None = None) -> Path:
         return self.place(fold, ablation) / f"seed-{seed}"

@@ -128,6 +128,6 @@ class Tuning(Plan):
         if winner is None:
             self.errors.append(f"{self.title}: every trial failed. The first error was:\n{self.ended[0].error}")
             return
-        self.row.freeze(winner)
+        self.row.freeze(self.job.fold, winner)
         job = self.job.model_copy(update={"config": winner.config})
         self.add_finals(winner.trial, job, record.final_seeds, test=self.test)

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from harness.allocation import MAX_THREADS
 from harness.errors import UserError
 
 SHARED_GPU = 0.125  # for a feature-based trial, which spends its time launching small kernels
-MAX_THREADS = 4  # these models gain nothing from more
 TRIALS_PER_WORKER = 5  # by default, so that later trials can learn from earlier ones
 MIN_LAG = 4
 
@@ -42,12 +42,13 @@ def uses_gpu(capacity: Capacity, gpus_per_trial: float | None) -> bool:
 
 def divide(
     capacity: Capacity,
-    trials: int | None,
+    trials: int,
+    finals: int,
     concurrency: int | None,
     gpus_per_trial: float | None,
     threads: int | None = None,
 ) -> Resources:
-    """`trials` is None for runs that learn nothing from each other. `threads` is given to match earlier runs."""
+    """`finals` are runs that learn nothing from each other. `threads` is given to match earlier runs."""
     gpus = capacity.gpus * uses_gpu(capacity, gpus_per_trial)
     share = gpus_per_trial or SHARED_GPU
     least = min(threads or 1, max(capacity.cpus))
@@ -59,7 +60,7 @@ def divide(
             f"--concurrency {concurrency} cannot be met: there are {sum(capacity.cpus)} CPUs{shared}, "
             f"which fit {room} trials at once."
         )
-    useful = room if trials is None else max(2, len(capacity.cpus), gpus, trials // TRIALS_PER_WORKER)
+    useful = max(2, len(capacity.cpus), gpus, trials // TRIALS_PER_WORKER) if trials else max(1, finals)
     workers = concurrency or min(room, useful)
     fitting = [n for n in range(1, MAX_THREADS + 1) if sum(node // n for node in capacity.cpus) >= workers]
     return Resources(workers, least if gpus or threads else max(fitting), gpus, share)

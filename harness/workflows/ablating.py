@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from harness.console import err, warn
 from harness.data.dataset import Dataset, is_prepared
 from harness.errors import RunError, UserError
-from harness.files import cache_folder
+from harness.files import cache_folder, located
 from harness.ingest.locate import open_dataset
 from harness.study.folder import Study
 from harness.study.row import Row
@@ -19,16 +19,12 @@ def _reopen(row: Row, source: str | None) -> Setup:
     """The setup that the row was swept with, provided that data, features and code are still the same."""
     record = row.record
     cached = cache_folder("datasets") / record.origin.cached
-    known = (
-        str((row.study.folder / record.origin.source).resolve())
-        if record.origin.source[0] == "."
-        else record.origin.source
-    )
+    known = located(record.origin.source, row.study.folder)
     try:
         dataset = Dataset(cached) if source is None and is_prepared(cached) else open_dataset(source or known)
     except UserError as error:
         raise UserError(f"Ablations need the study's data: name it with --dataset. {error}") from error
-    setup = Setup.of(row.entry(), Data(dataset, record.encoders, record.modalities), record.space)
+    setup = Setup.of(row.entry(), Data(dataset, row.encoders, record.modalities), record.space)
     if dataset.info.hash != row.study.record.dataset.hash or setup.feature_keys() != record.feature_keys:
         raise UserError(
             f"That is not the data, or not the features, that {record.label} was swept on. Check --dataset."
@@ -67,9 +63,9 @@ def ablate(
         for row, setup, found in zip(rows, setups, declared, strict=True):
             tested = test and any(run.test for run in row.finals(0))  # never ahead of the row itself
             for variant in variants.select(found, only) if only else found:
-                for winner in filter(None, map(row.winner, study.folds)):
-                    if changed := variants.apply(setup, variant, winner.config):
-                        job = changed.job(seed=0, threads=winner.threads, fold=winner.fold)
+                for fold in study.folds:
+                    if (winner := row.winner(fold)) and (changed := variants.apply(setup, variant, winner.config)):
+                        job = changed.job(seed=0, threads=winner.threads, fold=fold)
                         plan = Plan(
                             row, job, alone=compute.needs_own_gpu(changed), test=tested, ablation=variant.record.name
                         )
@@ -81,7 +77,7 @@ def ablate(
                     warn(f"Skipped {row.record.label}, {variant.record.name}: {variant.record.skipped}.")
         if not plans:
             raise UserError("There is no ablation to run: no finished row declares one that this data supports.")
-        resources = compute.divide(None, threads=max(plan.job.threads for plan in plans))
+        resources = compute.divide(0, sum(plan.unfinished for plan in plans), max(plan.job.threads for plan in plans))
         err.print(f"{sum(plan.unfinished for plan in plans)} runs to go, {resources.workers} at a time.")
         compute.run(study, plans, used, resources)
     prefix = f"ablation-{rows[0].folder.name}-" if len(rows) == 1 else "ablation"

@@ -35,8 +35,9 @@ class Compute:
             self.capacity = runtime.local_capacity()
         self.gpu = uses_gpu(self.capacity, placement.gpus_per_trial)
 
-    def divide(self, trials: int | None, threads: int | None = None) -> Resources:
-        return divide(self.capacity, trials, self.placement.concurrency, self.placement.gpus_per_trial, threads)
+    def divide(self, trials: int, finals: int, threads: int | None = None) -> Resources:
+        placement = self.placement
+        return divide(self.capacity, trials, finals, placement.concurrency, placement.gpus_per_trial, threads)
 
     def needs_own_gpu(self, setup: Setup) -> bool:
         return bool(setup.pretrained) and self.placement.gpus_per_trial is None

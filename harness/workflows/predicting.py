@@ -38,12 +38,12 @@ def choose(name: str, model: str | None) -> Row:
 
 def _features(row: Row, dataset: Dataset) -> dict[str, Path]:
     record, folders = row.record, {}
-    available = features.origins(dataset, record.encoders)
+    available = features.origins(dataset, row.encoders)
     for name in set(record.inputs) - {"label_vectors"}:  # those are part of the checkpoint
         recipe, origin = record.features.get(name), available.get(name)
         if name == "events" and recipe and recipe.encoder != STORED:  # an events column does not replace the tagger
             origin = features.Origin("text", recipe.encoder) if "transcript" in available else None
-        if origin is None or (recipe and origin.encoder != recipe.encoder):
+        if origin is None or (recipe and (origin.encoder == STORED) != (recipe.encoder == STORED)):
             stored = "an events column" if name == "events" else f"the columns {name}_0, {name}_1, ..."
             needed = stored if recipe and recipe.encoder == STORED else COLUMNS[MODALITY_OF[name]]
             raise UserError(f"{record.title} was trained on {name} from {needed}, which this table lacks. Add it.")

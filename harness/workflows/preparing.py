@@ -22,12 +22,12 @@ def prepare(
     models: str | None,
     target: Path | None,
 ) -> None:
-    data = Data(dataset, features.choose_encoders(dataset, encoders), modalities)
+    data = Data.of(dataset, encoders, modalities)
     if target:
         _check_target(dataset, target)
     wanted = set() if models else set(data.offered) & set(MODALITIES)
     for entry in registry.find_all(models) if models else []:
-        with contextlib.suppress(UnsupportedError) if models == "all" else contextlib.nullcontext():
+        with contextlib.suppress(UnsupportedError) if registry.names_all(models) else contextlib.nullcontext():
             wanted |= Setup.of(entry, data, resolve(entry, data, {}, gpu=False)).inputs
     folders = features.ensure(dataset, data.encoders, wanted)
     summary.describe(dataset, folders, data.offered)

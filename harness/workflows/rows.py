@@ -1,6 +1,5 @@
 """Enter a model in a study: as a new row, or as more of the same row. A stale row is never continued."""
 
-import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,8 @@ from harness import pretrained, space
 from harness.data.dataset import SPLITS, Dataset
 from harness.data.feature import Feature
 from harness.errors import UserError
-from harness.files import remove
+from harness.files import relative, remove
+from harness.inputs import Encoders
 from harness.study import machine
 from harness.study.folder import Study
 from harness.study.records import Origin, RowRecord, StudyRecord, write
@@ -53,7 +53,8 @@ def identity(setup: Setup, budget: Budget) -> dict[str, Any]:
 
 
 def _has_results(row: Row) -> bool:
-    return any(trial.state != "failed" for trial in row.all_trials())
+    finals = [run for fold in row.study.folds for run in row.finals(fold)]
+    return any(run.state != "failed" for run in row.all_trials() + finals)
 
 
 def refuse_stale(study: Study, label: str, setup: Setup, budget: Budget) -> None:
@@ -95,12 +96,13 @@ def enter(
             identity=identity(setup, budget),
             space=setup.space,
             modalities=setup.data.modalities,
-            encoders=setup.data.encoders,
+            encoders=_movable(setup.data.encoders, study),
             inputs=sorted(setup.inputs),
             features={name: Feature(path).recipe for name, path in job.features.items()},
             origin=origin,
             versions=machine.versions(),
             hardware=hardware,
+            threads=job.threads,
             **vars(budget),
         )
     write(folder / "row.json", record)
@@ -120,5 +122,10 @@ def _relative_source(source: str, study: Study) -> str:
     path = Path(source).expanduser()
     if not path.exists() or source.casefold() == "demo":
         return source
-    relative = os.path.relpath(path.resolve(), study.folder)
-    return relative if relative.startswith(".") else f"./{relative}"
+    return relative(path.resolve(), study.folder)
+
+
+def _movable(encoders: Encoders, study: Study) -> Encoders:
+    """An encoder that lies in this study, or in one beside it, moves with it."""
+    near = {key: name for key, name in encoders if Path(name).is_relative_to(study.folder.parent)}
+    return encoders.model_copy(update={key: relative(name, study.folder) for key, name in near.items()})

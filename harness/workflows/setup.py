@@ -1,5 +1,6 @@
 """A model made ready for a dataset: its space resolved, its inputs chosen and, on request, extracted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from harness.inputs import Encoders
 from harness.registry import Entry
 from harness.space import Settings, Space
 from harness.training.job import Job
+from harness.workflows import finetuned
 
 TASKS = {"single": "one label", "multi": "several labels", "distribution": "a distribution over labels"}
 
@@ -25,7 +27,12 @@ class Data:
 
     @classmethod
     def open(cls, source: str, encoders: dict[str, str | None], modalities: list[str] | None) -> "Data":
-        dataset = open_dataset(source)
+        return cls.of(open_dataset(source), encoders, modalities)
+
+    @classmethod
+    def of(cls, dataset: Dataset, encoders: dict[str, str | None], modalities: list[str] | None) -> "Data":
+        if text := encoders.get("text"):
+            encoders = encoders | {"text": finetuned.as_encoder(text)}
         return cls(dataset, features.choose_encoders(dataset, encoders), modalities)
 
     @property
@@ -91,8 +98,14 @@ class Setup:
 
 
 def resolve(
-    entry: Entry, data: Data, fixed: Settings, *, gpu: bool, epochs: int | None = None, space_file: Path | None = None
+    entry: Entry,
+    data: Data,
+    fixed: Settings,
+    *,
+    gpu: bool,
+    epochs: int | None = None,
+    amendments: Sequence[Path | Space | None] = (),
 ) -> Space:
-    written = space.load([entry.space_file, space_file])
+    written = space.load([entry.space_file, *amendments])
     resolved = space.resolve(written, entry.config, fixed, name=entry.name, family=data.dataset.info.family, gpu=gpu)
     return resolved.model_copy(update={"epochs": epochs}) if epochs else resolved

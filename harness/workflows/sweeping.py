@@ -11,8 +11,9 @@ from harness.analysis import publish
 from harness.console import err, out, warn
 from harness.errors import RunError, UnsupportedError, UserError, unknown
 from harness.registry import Entry
-from harness.space import Settings
+from harness.space import Settings, Space
 from harness.study.folder import Study
+from harness.study.frozen import Frozen
 from harness.tracking import process, store
 from harness.training.job import Job
 from harness.tuning.plans import Tuning
@@ -26,23 +27,23 @@ BUDGET, DEMO_BUDGET = (40, 5), (6, 2)  # trials and seeds
 
 @dataclass(frozen=True)
 class Request:
-    models: str
-    dataset: str
+    start: Frozen  # the models and data, and settings that replace the defaults
     name: str | None
     label: str | None
     trials: int | None
     seeds: int | None
-    epochs: int | None
     seed: int
     fixed: Settings
     space_file: Path | None
-    modalities: list[str] | None
-    encoders: dict[str, str | None]
     sampler: Literal["tpe", "random"]
     prune: bool
     test: bool
     redo: bool
     placement: Placement
+
+    @property
+    def dataset(self) -> str:
+        return self.start.dataset or "demo"
 
 
 def _fixed_for(entries: Sequence[Entry], fixed: Settings) -> list[Settings]:
@@ -62,20 +63,22 @@ def _fixed_for(entries: Sequence[Entry], fixed: Settings) -> list[Settings]:
 
 def choose(request: Request, *, gpu: bool) -> tuple[dict[str, Setup], list[str]]:
     """Each row's setup by label, and why any model was skipped. Checks the request; extracts nothing."""
-    entries = registry.find_all(request.models)
+    start = request.start
+    entries = registry.find_all(start.model or "")
     if request.label and len(entries) > 1:
         raise UserError("--as names one row. Sweep one model with it.")
     for label in (request.label or entry.name for entry in entries):
         if label.startswith("_") or label.casefold() == "study.json":
             raise UserError(f"A study keeps the name {label!r} for its own files. Give the row another with --as.")
-    data = Data.open(request.dataset, request.encoders, request.modalities)
+    data = Data.open(request.dataset, start.encoders, start.modalities)
     setups, skipped = {}, []
     for entry, fixed in zip(entries, _fixed_for(entries, request.fixed), strict=True):
-        space = resolve(entry, data, fixed, gpu=gpu, epochs=request.epochs, space_file=request.space_file)
+        amendments = request.space_file, Space(defaults=start.config)
+        space = resolve(entry, data, fixed, gpu=gpu, epochs=start.epochs, amendments=amendments)
         try:
             setups[request.label or entry.name] = Setup.of(entry, data, space)
         except UnsupportedError as error:
-            if "all" not in request.models.casefold().replace(" ", "").split(","):
+            if not registry.names_all(start.model):
                 raise
             skipped.append(f"Skipped: {error}")
     return setups, skipped
@@ -108,11 +111,10 @@ def sweep(request: Request) -> None:
         setups, skipped = choose(request, gpu=compute.gpu)
         dataset = next(iter(setups.values())).data.dataset
         trials, seeds = DEMO_BUDGET if dataset.info.synthetic else BUDGET
-        budget = rows.Budget(
-            request.trials or trials, request.seeds or seeds, request.seed, request.sampler, request.prune, request.test
-        )
+        trials = trials if request.trials is None else request.trials
+        budget = rows.Budget(trials, request.seeds or seeds, request.seed, request.sampler, request.prune, request.test)
         searches = len(setups) * dataset.info.folds
-        resources = compute.divide(searches * budget.trials)
+        resources = compute.divide(searches * trials, searches * budget.seeds, request.start.threads)
         record = rows.study_record(dataset, request.name)
 
         def refuse_stale(study: Study | None) -> None:

@@ -26,7 +26,7 @@ def train(wanted: Frozen, *, cpu: bool = False) -> dict[str, Any]:
     gpu = torch.cuda.is_available() and not cpu
     space = resolve(entry, data, wanted.config, gpu=gpu, epochs=wanted.epochs)
     setup = Setup.of(entry, data, space.model_copy(update={"ranges": {}}))
-    threads = wanted.threads or min(torch.get_num_threads(), allocation.cpus(), 4)
+    threads = wanted.threads or min(torch.get_num_threads(), allocation.cpus(), allocation.MAX_THREADS)
     job = setup.job(seed=wanted.seed, threads=threads, fold=wanted.fold)
     for remark in remarks(data.dataset, job.features.values()):
         warn(remark)

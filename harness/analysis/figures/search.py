@@ -11,10 +11,13 @@ from harness.analysis.results import Results
 
 
 def tuning_curves(results: Results) -> Iterator[Figure]:
-    figure = style.canvas(1.9 + style.legend_height(len(results.rows)))
+    searched = [pair for pair in zip(results.rows, style.series(), strict=False) if pair[0].row.record.trials]
+    if not searched:
+        return
+    figure = style.canvas(1.9 + style.legend_height(len(searched)))
     axes = figure.subplots()
     best = np.fmax if results.metric.higher_is_better else np.fmin
-    for result, look in zip(results.rows, style.series(), strict=False):
+    for result, look in searched:
         scores = [
             [t.val_score if t.state == "complete" else None for t in result.row.trials(k)] for k in results.study.folds
         ]
@@ -22,7 +25,7 @@ def tuning_curves(results: Results) -> Iterator[Figure]:
         axes.plot(range(1, len(curve) + 1), curve, drawstyle="steps-post", markevery=[-1], **look)
     axes.set(xlabel="Trials", ylabel=style.score_title(results, "validation"))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    style.legend(figure, axes, [result.title for result in results.rows])
+    style.legend(figure, axes, [result.title for result, _ in searched])
     caption = (
         f"The best validation score so far in each model's one search on {results.name}. It is not an expectation."
     )

@@ -31,11 +31,12 @@ def settings(results: Results, result: Result) -> Table:
     fixed = [
         f"{key} = {_value(value)}" for key, value in record.space.defaults.items() if key not in record.space.ranges
     ]
+    tried = f"0 to {record.trials - 1}" if record.trials else "no search"
     return Table(
         f"settings-{folder_name(record.label)}",
         f"{result.title} on {results.name}: the searched settings, their defaults (trial 0), and the chosen values.",
         ["Setting", "Range", "Default", *([f"Fold {fold}" for fold in folds] if len(folds) > 1 else ["Chosen"])],
-        [rows, [cells("trial", f"0 to {record.trials - 1}", DASH, *(run.trial for run in winners))]],
+        [rows, [cells("trial", tried, DASH, *(run.trial if record.trials else DASH for run in winners))]],
         notes=[
             f"Fixed: {', '.join(fixed)}.",
             *["Departures from the paper:"] * bool(record.card.departures),
@@ -45,9 +46,25 @@ def settings(results: Results, result: Result) -> Table:
     )
 
 
+def _search(results: Results) -> str:
+    searched = [result.row.record for result in results.rows if result.row.record.trials]
+    given = [result.title for result in results.rows if not result.row.record.trials]
+    said = f"There was no search for {listing(given)}. " if given else ""
+    if searched:
+        budgets = listing(list(dict.fromkeys(map(notes.budget, searched))), "or")
+        said += (
+            f"Each {'other ' * bool(given)}model was tuned for validation {results.metric.name} with {budgets}, "
+            "the first being its default setting. "
+        )
+    if any(record.prune for record in searched):
+        said += (
+            "Where trials were pruned, it was on falling below the median of the complete trials at the same epoch. "
+        )
+    return said
+
+
 def protocol(results: Results) -> str:
     sizes, records = results.study.record.sizes[0], [result.row.record for result in results.rows]
-    budgets = listing(list(dict.fromkeys(map(notes.budget, records))), "or")
     seeds = listing([str(count) for count in sorted({record.seeds for record in records})], "or")
     folds = results.info.folds
     tested = (
@@ -60,10 +77,7 @@ def protocol(results: Results) -> str:
         f"test samples{f' in the first of {folds} folds, each tuned by itself' * (folds > 1)}. "
         + "".join(f"{remark} " for remark in results.info.remarks if "split was given" in remark)
         + "Scaling, vocabularies, keywords and class weights were fitted on the training split alone. "
-        f"Each model was tuned for validation {results.metric.name} with {budgets}, "
-        "the first being its default setting. "
-        "Where trials were pruned, it was on falling below the median of the complete trials at the same epoch. "
-        f"The best configuration was then trained again on {seeds} fresh seeds, "
+        f"{_search(results)}Each model's configuration was then trained on {seeds} fresh seeds, "
         f"each run keeping its best validation epoch, {tested}. "
         "Standard deviations are over these seeds, and leave out the variance of the search."
     )
@@ -79,7 +93,7 @@ def environment(results: Results) -> list[tuple[str, str]]:
         "Final runs": [f"{run.device}, {run.threads} thread{'s' * (run.threads > 1)}" for run in runs],
         "Software": [", ".join(f"{name} {version}" for name, version in r.versions.items()) for r in records],
         "Encoders": [
-            f"{notes.short(recipe.encoder)} at {recipe.version[:10]}"
+            f"{notes.encoder_name(recipe)} at {recipe.version[:10]}"
             for record in records
             for recipe in record.features.values()
             if recipe.version

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from harness.analysis import bootstrap
 from harness.analysis.results import Results
 from harness.analysis.tables.table import listing
+from harness.data.feature import Recipe
 from harness.inputs import STORED
 from harness.study.records import RowRecord
 
@@ -29,17 +30,22 @@ def _by_fact(results: Results, facts: Callable[[RowRecord], Iterable[str]]) -> d
 
 
 def budget(record: RowRecord) -> str:
+    if not record.trials:
+        return "no search"
     sampler = "TPE" if record.sampler == "tpe" else "random"
     return f"{record.trials} {sampler} trial{'s' * (record.trials > 1)}{'' if record.prune else ' without pruning'}"
+
+
+def encoder_name(recipe: Recipe) -> str:
+    if recipe.tuned_from:
+        return f"fine-tuned {short(recipe.tuned_from)}"
+    return "as given" if recipe.encoder == STORED else short(recipe.encoder).replace(",", ", ")
 
 
 def inputs(record: RowRecord, results: Results) -> str:
     parts = []
     for name in record.inputs:
-        encoder = record.features[name].encoder if name in record.features else None
-        source = (
-            "" if encoder is None else " (as given)" if encoder == STORED else f" ({short(encoder).replace(',', ', ')})"
-        )
+        source = f" ({encoder_name(record.features[name])})" if name in record.features else ""
         # Two sets of features can go by one name, as when a table's feature columns were changed between sweeps.
         namesakes = [r.row.record for r in results.rows if r.row.record.features.get(name) == record.features.get(name)]
         if source and len({other.feature_keys[name] for other in namesakes}) > 1:
@@ -49,11 +55,19 @@ def inputs(record: RowRecord, results: Results) -> str:
 
 
 def fitted_text(results: Results) -> str:
-    """For the caption: a pickle's own text features flatter any validation split that is cut from training."""
+    """For the caption: text features that were fitted to labels before the runs in the table."""
+    tuned = _by_fact(results, lambda r: [""] * any(recipe.tuned_from for recipe in r.features.values()))
+    said = (
+        f" {tuned['']} read a text encoder that was fine-tuned once, on the training split and without context; "
+        "the seeds share it, so their spread leaves out its variance."
+        if tuned
+        else ""
+    )
+    # A pickle's own text features flatter any validation split that is cut from training.
     readers = _by_fact(results, lambda r: [""] * ("text" in r.features and r.features["text"].encoder == STORED))
     if readers and results.info.encoders.text != STORED:
-        return f" {readers['']} read the file's stored text features, which may have been fitted to training labels."
-    return ""
+        said += f" {readers['']} read the file's stored text features, which may have been fitted to training labels."
+    return said
 
 
 def significance(results: Results) -> str:

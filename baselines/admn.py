@@ -1,15 +1,16 @@
 """A-DMN: an episodic memory over inter-speaker and self facts. A reconstruction from the paper's abstract."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from harness.contract import Attention, Batch, Card, Config, Count, Layout, Model, Output, Rate, Schema
 from harness.layers.basic import Dropout
 from harness.layers.graph import group_softmax
 from harness.layers.history import Histories, earlier_turns
-from harness.layers.recurrent import Recurrent, last, pack, unpack
+from harness.layers.recurrent import Recurrent, pack
 from harness.layers.scan import gru_scan
 
 FILTERS = 8
@@ -20,6 +21,15 @@ class ADMNConfig(Config):
     history: Count  # K
     passes: Count
     dropout: Rate
+
+
+class Stream(NamedTuple):
+    """The facts in each turn's history, one per slot, and what no pass changes about them."""
+
+    past: Histories
+    facts: Tensor
+    by_query: Tensor
+    projected: Tensor  # for the attention GRU, in the order of its steps
 
 
 class Episode(nn.Module):
@@ -33,27 +43,31 @@ class Episode(nn.Module):
         self.from_fact, self.from_state = nn.Linear(width, 2 * width), nn.Linear(width, 2 * width)  # reset, candidate
 
     @staticmethod
-    def match(facts: Tensor, vector: Tensor) -> Tensor:
+    def match(facts: Tensor, vectors: Tensor, past: Histories) -> Tensor:
+        vector = past.layout.take(vectors, past.edges.target)
         return torch.cat([facts * vector, (facts - vector).abs()], 1)
 
-    def gates(self, fixed: Tensor, facts: Tensor, memory: Tensor, past: Histories) -> Tensor:
-        target, layout = past.edges.target, past.layout
-        scores = self.score((fixed + self.by_memory(self.match(facts, layout.take(memory, target)))).tanh())[:, 0]
-        return group_softmax(scores, target, len(memory), layout)
+    def stream(self, facts: Tensor, q: Tensor, past: Histories) -> Stream:
+        slots, projected = past.layout.take(facts, past.edges.source), self.from_fact(facts)[:, None]
+        packed = pack(projected, past.layout, past.edges.source) if past.layout.size else projected[:0]
+        return Stream(past, slots, self.by_query(self.match(slots, q, past)), packed)
 
-    def context(self, projected: Tensor, gates: Tensor, layout: Layout) -> Tensor:
+    def gates(self, stream: Stream, memory: Tensor) -> Tensor:
+        z = stream.by_query + self.by_memory(self.match(stream.facts, memory, stream.past))
+        return group_softmax(self.score(z.tanh())[:, 0], stream.past.edges.target, len(memory), stream.past.layout)
+
+    def context(self, stream: Stream, gates: Tensor) -> Tensor:
         """The last h of h_j = γ_j·candidate + (1 - γ_j)·h_(j-1): a GRU whose update gate is given, not learned."""
-        width = self.from_state.in_features
-        states = projected.new_zeros(0, width)
-        if layout.size:
-            reset, candidate = projected.chunk(2, 1)
-            update = -gates.logit(1e-6)[:, None].expand_as(reset)
-            inputs = pack(torch.cat([reset, update, candidate], 1)[:, None], layout)
-            weight = F.pad(self.from_state.weight.view(2, width, width), (0, 0, 0, width)).flatten(0, 1)[: 3 * width]
-            bias = F.pad(self.from_state.bias.view(2, width), (0, width)).flatten()[: 3 * width]
-            first = states.new_zeros(1, layout.packing.sizes[0], width)
-            states = unpack(gru_scan(inputs, weight[None], bias[None], first, layout.packing), layout)
-        return last(states, layout)
+        layout, cell = stream.past.layout, self.from_state
+        blank = gates.new_zeros(len(layout.lengths), cell.in_features)
+        if not layout.size:
+            return blank
+        packing, kept = layout.packing, pack(1 - gates[:, None, None], layout)
+        first = blank[None, : packing.sizes[0]]
+        states = gru_scan(stream.projected, cell.weight[None], cell.bias[None], first, packing, update=kept)[0]
+        filled = np.flatnonzero(layout.lengths)
+        ends = packing.inverse[0][layout.tensor(layout.lengths.cumsum()[filled] - 1)]
+        return blank.index_copy(0, layout.tensor(filled), states.index_select(0, ends))
 
 
 class ADMN(Model):
@@ -99,27 +113,15 @@ class ADMN(Model):
         q = self.fuse(torch.stack([layer(batch.vectors[name]) for name, layer in self.project.items()], 1)).flatten(1)
         everyone = earlier_turns(layout, self.config.history)
         own = everyone.only(batch.speaker[everyone.source] == batch.speaker[everyone.target])
-        streams = []
-        for episode, facts, edges in zip(self.episodes, self.facts(q, batch), (everyone, own), strict=True):
-            assert isinstance(episode, Episode)
-            slots = layout.take(facts, edges.source)
-            fixed = episode.by_query(episode.match(slots, layout.take(q, edges.target)))
-            streams.append(
-                (
-                    episode,
-                    slots,
-                    fixed,
-                    layout.take(episode.from_fact(facts), edges.source),
-                    Histories.of(edges, layout),
-                )
-            )
-
+        streams = [
+            (episode, episode.stream(facts, q, Histories.of(edges, layout)))
+            for episode, facts, edges in zip(self.episodes, self.facts(q, batch), (everyone, own), strict=True)
+            if isinstance(episode, Episode)
+        ]
         memory = q
         for update in self.updates:
-            gates, contexts = [], []
-            for episode, slots, fixed, projected, past in streams:
-                gates.append(episode.gates(fixed, slots, memory, past))
-                contexts.append(episode.context(projected, gates[-1], past.layout))
+            gates = [episode.gates(stream, memory) for episode, stream in streams]
+            contexts = [episode.context(stream, gate) for (episode, stream), gate in zip(streams, gates, strict=True)]
             memory = update(torch.cat([memory, *contexts, q], 1)).relu()
         embedding = torch.cat([memory, q], 1)
         return Output(self.output(embedding), embedding, attention=Attention(everyone, gates[0]))

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from harness.contract import Attention, Batch, Card, Config, Count, Layout, Model, Output, Rate, Schema, Update
-from harness.layers.attention import attend
+from harness.layers.attention import SelfAttention
 from harness.layers.basic import BatchNorm, Dropout, classifier
 from harness.layers.graph import RelationalConv, pair_relations
 
@@ -25,18 +25,13 @@ class EncoderLayer(nn.Module):
 
     def __init__(self, width: int, config: COGMENConfig) -> None:
         super().__init__()
-        self.heads = next((heads for heads in range(7, 15) if width % heads == 0), 1)
-        self.project, self.merge = nn.Linear(width, 3 * width), nn.Linear(width, width)
-        nn.init.xavier_uniform_(self.project.weight)
-        nn.init.zeros_(self.project.bias)
-        nn.init.zeros_(self.merge.bias)
+        self.attention = SelfAttention(width, next((heads for heads in range(7, 15) if width % heads == 0), 1))
         self.feed_forward = classifier(width, config.feed_forward, width, config.dropout)
         self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.dropout = Dropout(config.dropout)
 
     def forward(self, x: Tensor, layout: Layout) -> Tensor:
-        query, key, value = self.project(x).unflatten(1, (3, self.heads, -1)).unbind(1)
-        x = self.first_norm(x + self.dropout(self.merge(attend(query, key, value, layout, self.dropout))))
+        x = self.first_norm(x + self.dropout(self.attention.flat(x, layout, self.dropout)))
         return self.second_norm(x + self.dropout(self.feed_forward(x)))
 
 

@@ -7,7 +7,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from harness.contract import MODALITIES, Batch, Card, Config, Count, Model, Output, Rate, Schema, Update
+from harness.contract import Batch, Card, Config, Count, Model, Output, Rate, Schema, Update, fusion_notes
 from harness.layers.basic import BatchNorm, Dropout, with_one
 
 
@@ -56,7 +56,7 @@ class LMF(Model):
 
     @classmethod
     def notes(cls, config: LMFConfig, inputs: frozenset[str]) -> list[str]:
-        return [] if len(inputs & set(MODALITIES)) > 1 else ["had one modality, so nothing was fused"]
+        return fusion_notes(inputs)
 
     def fuse(self, encoded: list[Tensor]) -> Tensor:
         product = functools.reduce(torch.mul, (with_one(z) @ f for z, f in zip(encoded, self.factors, strict=True)))

@@ -3,7 +3,19 @@
 from harness.card import Card
 from harness.contract.batch import Batch, Targets
 from harness.contract.layout import Edges, Layout
-from harness.contract.model import Attention, Config, Count, Model, Output, Rate, Schema, Stage, Update, Weight
+from harness.contract.model import (
+    Attention,
+    Config,
+    Count,
+    Model,
+    Output,
+    Rate,
+    Schema,
+    Stage,
+    Update,
+    Weight,
+    fusion_notes,
+)
 from harness.errors import UnsupportedError
 from harness.inputs import MODALITIES
 
@@ -25,4 +37,5 @@ __all__ = [
     "UnsupportedError",
     "Update",
     "Weight",
+    "fusion_notes",
 ]

@@ -13,12 +13,18 @@ from harness.card import Card
 from harness.contract.batch import Batch
 from harness.contract.layout import Edges
 from harness.errors import UnsupportedError
-from harness.inputs import MODALITIES
+from harness.inputs import MODALITIES, MODALITY_OF
 from harness.metrics import Task
 
 Count = Annotated[int, Field(ge=1)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Weight = Annotated[float, Field(ge=0)]
+
+
+def fusion_notes(inputs: frozenset[str]) -> list[str]:
+    """For the `notes` of a model whose point is to fuse modalities."""
+    several = len({MODALITY_OF[name] for name in inputs if name in MODALITY_OF}) > 1
+    return [] if several else ["had one modality, so nothing was fused"]
 
 
 class Config(BaseModel):

@@ -51,6 +51,29 @@ def expose(weights: Tensor, layout: Layout) -> Attention:
     return Attention(edges, at_edges(weights.mean(1), edges.target, edges.source, layout))
 
 
+class SelfAttention(nn.Module):
+    """The weights of torch's MultiheadAttention, whose own CPU kernels are slow on many short sequences."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.project, self.merge = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        nn.init.xavier_uniform_(self.project.weight)
+        nn.init.zeros_(self.project.bias)
+        nn.init.zeros_(self.merge.bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Within each of [B, T, width]."""
+        q, k, v = self.project(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).contiguous()
+        weights = (q @ k.mT * q.shape[-1] ** -0.5).softmax(-1)
+        return self.merge((weights @ v).transpose(1, 2).flatten(2))
+
+    def flat(self, x: Tensor, layout: Layout, dropout: nn.Module) -> Tensor:
+        """Within each sequence of [N, width]."""
+        q, k, v = self.project(x).unflatten(1, (3, self.heads, -1)).unbind(1)
+        return self.merge(attend(q, k, v, layout, dropout))
+
+
 class MatchingAttention(nn.Module):
     """Each turn becomes a mixture of its dialogue's turns, scored by φ((W h_t + b)·h_j)."""
 

@@ -12,11 +12,17 @@ from torch import Tensor
 
 from harness.contract.layout import Packing
 
+aten = torch.ops.aten
+
 
 def _steps(packing: Packing, *tensors: Tensor | None) -> list[tuple[Any, ...]]:
     """For each step: its size, and its part of each tensor."""
     parts = ([None] * len(packing.sizes) if each is None else each.split(packing.sizes, 1) for each in tensors)
     return list(zip(packing.sizes, *parts, strict=True))
+
+
+def _running(state: Tensor, size: int) -> Tensor:
+    return state if state.shape[1] == size else state.narrow(1, 0, size)
 
 
 def _earlier(packing: Packing, first: Tensor, states: Tensor) -> Tensor:
@@ -26,35 +32,45 @@ def _earlier(packing: Packing, first: Tensor, states: Tensor) -> Tensor:
 class GRUScan(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, first: Tensor, packing: Packing, mask: Tensor | None
+        ctx: Any,
+        inputs: Tensor,
+        weight: Tensor,
+        bias: Tensor,
+        first: Tensor,
+        packing: Packing,
+        mask: Tensor | None,
+        given: Tensor | None,
     ) -> Tensor:
-        """`inputs` is W_i x + b_i for the reset, update and candidate gates. `mask` is dropout on the states."""
         width = first.shape[-1]
+        cut = inputs.shape[-1] - width  # the sigmoid gates come before the candidate
         hidden = bias[:, None].expand_as(inputs).clone(memory_format=torch.contiguous_format)
         gates, states = inputs.clone(), inputs.new_empty(*inputs.shape[:2], width)
-        parts = (hidden, *hidden.split(2 * width, -1), *gates.split(2 * width, -1), *gates.split(width, -1)[:2])
+        updates = gates[..., width:cut] if given is None else given
+        parts = (hidden, *hidden.split(cut, -1), *gates.split(cut, -1), gates[..., :width], updates)
         state, matrix = first, weight.mT.contiguous()
         for size, from_h, h_rz, h_n, rz, candidate, reset, update, out, kept in _steps(packing, *parts, states, mask):
-            state = state[:, :size]
+            state = _running(state, size)
             from_h.baddbmm_(state, matrix)
             rz.add_(h_rz).sigmoid_()
             state = torch.lerp(candidate.addcmul_(reset, h_n).tanh_(), state, update, out=out)
             if kept is not None:
                 state.mul_(kept)
-        ctx.packing = packing
-        ctx.save_for_backward(weight, first, hidden, gates, states, mask)
+        ctx.packing, ctx.learned = packing, given is None
+        ctx.save_for_backward(weight, first, hidden[..., cut:], gates, updates, states, mask)
         return states
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        weight, first, hidden, gates, states, mask = ctx.saved_tensors
-        earlier = _earlier(ctx.packing, first, states)
-        reset, update, candidate = gates.chunk(3, -1)
+        weight, first, recalled, gates, update, states, mask = ctx.saved_tensors
+        earlier, width = _earlier(ctx.packing, first, states), first.shape[-1]
+        reset, candidate = gates[..., :width], gates[..., -width:]
         # The derivative of a state by each gate's input from the state before.
-        by_candidate = (1 - update) * (1 - candidate.square())
-        by_n = by_candidate * reset
-        by_reset = by_n * hidden.chunk(3, -1)[2] * (1 - reset)
-        slopes = torch.stack([by_reset, (earlier - candidate) * update * (1 - update), by_n], 2)
+        slopes, by_update = torch.empty_like(gates).unflatten(-1, (-1, width)), earlier - candidate
+        by_candidate = aten.tanh_backward(1 - update, candidate)
+        aten.sigmoid_backward(by_candidate * recalled, reset, grad_input=slopes[:, :, 0])
+        if ctx.learned:
+            aten.sigmoid_backward(by_update, update, grad_input=slopes[:, :, 1])
+        torch.mul(by_candidate, reset, out=slopes[:, :, -1])
 
         total, carry = grad.clone(memory_format=torch.contiguous_format), None
         d_hidden, weight = slopes.flatten(2), weight.contiguous()
@@ -62,14 +78,15 @@ class GRUScan(torch.autograd.Function):
             _steps(ctx.packing, total, total.unsqueeze(2), slopes, d_hidden, update, mask)
         ):
             if carry is not None:
-                d_state[:, : carry.shape[1]].add_(carry)
+                _running(d_state, carry.shape[1]).add_(carry)
             if kept is not None:
                 d_state.mul_(kept)
             slope.mul_(d_wide)
             carry = (d_state * z).baddbmm_(d_gates, weight)
         d_weight, d_bias = d_hidden.mT @ earlier, d_hidden.sum(1)
-        torch.mul(total, by_candidate, out=slopes[:, :, 2])  # the reset gate does not scale the input's part
-        return d_hidden, d_weight, d_bias, carry, None, None
+        torch.mul(total, by_candidate, out=slopes[:, :, -1])  # the reset gate does not scale the input's part
+        d_given = None if ctx.learned else by_update.mul_(total).sum(-1, keepdim=True)
+        return d_hidden, d_weight, d_bias, carry, None, None, d_given
 
 
 class LSTMScan(torch.autograd.Function):
@@ -80,14 +97,14 @@ class LSTMScan(torch.autograd.Function):
         # tanh(x) = 2·sigmoid(2x) - 1, so that one sigmoid over whole rows serves all four gates.
         double = inputs.new_ones(4 * width)
         double[2 * width : 3 * width] = 2
-        gates, matrix = (inputs + bias[:, None]).mul_(double), (weight.mT * double).contiguous()
+        gates, matrix = torch.addcmul(bias[:, None] * double, inputs, double), (weight.mT * double).contiguous()
         cells, squashed, states = inputs.new_empty(3, *inputs.shape[:2], width)
         state, cell = first, torch.zeros_like(first)
         for size, step, i, f, g, o, new_cell, tanh, out in _steps(
             packing, gates, *gates.chunk(4, -1), cells, squashed, states
         ):
-            step.baddbmm_(state[:, :size], matrix).sigmoid_()
-            cell = torch.mul(f, cell[:, :size], out=new_cell).addcmul_(i, g, value=2).sub_(i)
+            step.baddbmm_(_running(state, size), matrix).sigmoid_()
+            cell = torch.mul(f, _running(cell, size), out=new_cell).addcmul_(i, g, value=2).sub_(i)
             state = torch.mul(o, torch.tanh(cell, out=tanh), out=out)
         ctx.packing = packing
         ctx.save_for_backward(weight, first, gates, cells, squashed, states)
@@ -112,10 +129,10 @@ class LSTMScan(torch.autograd.Function):
             _steps(ctx.packing, total, d_cells, d_cells.unsqueeze(2), three, by_o, d_gates, f)
         ):
             if carry is not None:
-                d_state[:, : carry[0].shape[1]].add_(carry[0])
+                _running(d_state, carry[0].shape[1]).add_(carry[0])
             d_cell.mul_(d_state)
             if carry is not None:
-                d_cell[:, : carry[0].shape[1]].addcmul_(carry[1], carry[2])
+                _running(d_cell, carry[0].shape[1]).addcmul_(carry[1], carry[2])
             d_three.mul_(d_wide)
             d_o.mul_(d_state)
             carry = torch.bmm(d_step, weight), d_cell, forget
@@ -124,9 +141,20 @@ class LSTMScan(torch.autograd.Function):
 
 
 def gru_scan(
-    inputs: Tensor, weight: Tensor, bias: Tensor, first: Tensor, packing: Packing, mask: Tensor | None = None
+    inputs: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    first: Tensor,
+    packing: Packing,
+    mask: Tensor | None = None,
+    *,
+    update: Tensor | None = None,
 ) -> Tensor:
-    return GRUScan.apply(inputs, weight, bias, first, packing, mask)
+    """`inputs` is W_i x + b_i for the reset, update and candidate gates. `mask` is dropout on the states.
+
+    With `update`, [direction, slot, 1], that gate is given, and the inputs and weights have only the other two.
+    """
+    return GRUScan.apply(inputs, weight, bias, first, packing, mask, update)
 
 
 def lstm_scan(inputs: Tensor, weight: Tensor, bias: Tensor, first: Tensor, packing: Packing) -> Tensor:

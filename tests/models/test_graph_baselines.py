@@ -105,10 +105,15 @@ def test_lrgcn_latent_graphs_are_their_equations():
 def test_cogmen_encoder_is_torchs_and_knows_no_order():
     model, x = build("cogmen", shapes={"text": (16,)}), randn(9, 16).requires_grad_()
     ours, theirs = model.encoder[0], nn.TransformerEncoderLayer(16, 8, 32, dropout=0)
-    theirs.self_attn.in_proj_weight, theirs.self_attn.in_proj_bias = ours.project.weight, ours.project.bias
-    theirs.self_attn.out_proj, theirs.linear1, theirs.linear2 = ours.merge, ours.feed_forward[0], ours.feed_forward[3]
+    project, attention = ours.attention.project, theirs.self_attn
+    attention.in_proj_weight, attention.in_proj_bias = project.weight, project.bias
+    attention.out_proj, theirs.linear1, theirs.linear2 = (
+        ours.attention.merge,
+        ours.feed_forward[0],
+        ours.feed_forward[3],
+    )
     plain = torch.cat([theirs(part) for part in x.split([6, 3])])
-    assert_same_with_gradients(ours(x, make_batch([[0] * 6, [0] * 3]).layout), plain, [x, ours.project.weight])
+    assert_same_with_gradients(ours(x, make_batch([[0] * 6, [0] * 3]).layout), plain, [x, project.weight])
 
     order = np.random.default_rng(0).permutation(9)
     torch.testing.assert_close(model.context(x[order], BATCH.layout), model.context(x, BATCH.layout)[order])

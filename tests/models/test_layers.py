@@ -9,7 +9,7 @@ from torch import nn
 
 from harness.contract import Layout
 from harness.layers import unpadded
-from harness.layers.attention import MatchingAttention
+from harness.layers.attention import MatchingAttention, SelfAttention
 from harness.layers.basic import dropout_mask
 from harness.layers.graph import RelationalConv, pair_relations
 from harness.layers.recurrent import Recurrent
@@ -92,3 +92,9 @@ def test_an_unpadded_encoder_equals_the_padded_one(family, lengths):
     assert unpadded.can_run(model)
     fast = unpadded.first_states(model, torch.cat(sequences), Layout(np.array(lengths), CPU))
     assert_same_with_gradients(fast, plain, model.parameters())
+
+
+def test_self_attention_is_torchs():
+    ours, theirs, x = SelfAttention(12, 3), nn.MultiheadAttention(12, 3, batch_first=True), randn(5, 7, 12)
+    theirs.in_proj_weight, theirs.in_proj_bias, theirs.out_proj = ours.project.weight, ours.project.bias, ours.merge
+    assert_same_with_gradients(ours(x), theirs(x, x, x)[0], ours.parameters())

@@ -5,9 +5,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from harness.contract import Layout
 from harness.layers.history import Histories, earlier_turns
-from tests.helpers import CPU, assert_same_with_gradients, build, changed, make_batch, moved, randn
+from tests.helpers import assert_same_with_gradients, build, changed, make_batch, moved, randn
 
 SPEAKERS = [[0, 1, 0, 2, 1, 1, 0], [0], [0, 0, 1]]
 X = randn(11, 6)
@@ -152,8 +151,9 @@ def test_admn_self_facts_follow_one_speaker():
 def test_admn_gates_sum_to_one_and_a_zero_gate_changes_nothing():
     episode, layout = build("admn").episodes[0], make_batch([[0, 1, 0, 1]]).layout
     past = Histories.of(earlier_turns(layout, 40), layout)
-    gates = episode.gates(randn(6, 16), randn(6, 16), randn(4, 16), past)
+    stream = episode.stream(randn(4, 16), randn(4, 16, seed=1), past)
+    gates = episode.gates(stream, randn(4, 16, seed=2))
     np.testing.assert_allclose(np.bincount(past.edges.target, gates.detach()), [0, 1, 1, 1], atol=1e-6)
-    facts = randn(2, 32)
-    one, two = (episode.context(facts[:n], torch.tensor([0.7, 0])[:n], Layout(np.array([n]), CPU)) for n in (1, 2))
-    torch.testing.assert_close(one, two)
+    contexts = episode.context(stream, torch.tensor([0.7, 0.7, 0, 0.7, 0, 0.1]))
+    torch.testing.assert_close(contexts[1], contexts[2])
+    assert not contexts[0].any() and not torch.allclose(contexts[2], contexts[3])

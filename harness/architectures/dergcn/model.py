@@ -12,7 +12,6 @@ from harness.architectures.dergcn.mit import MIT
 from harness.architectures.dergcn.relations import EVENT_RELATIONS, EdgeWeights, Encoder, build_graph
 from harness.architectures.dergcn.triplet import triplet_loss
 from harness.contract import (
-    MODALITIES,
     Attention,
     Batch,
     Card,
@@ -24,6 +23,7 @@ from harness.contract import (
     Schema,
     Update,
     Weight,
+    fusion_notes,
 )
 from harness.layers.basic import Dropout
 from harness.layers.graph import SPEAKER_RELATIONS
@@ -105,8 +105,7 @@ class DERGCN(Model):
 
     @classmethod
     def notes(cls, config: DERGCNConfig, inputs: frozenset[str]) -> list[str]:
-        fused = [] if len(inputs & set(MODALITIES)) > 1 else ["had one modality, so nothing was fused"]
-        return fused + ([] if "events" in inputs else ["ran without event relations"])
+        return fusion_notes(inputs) + ([] if "events" in inputs else ["ran without event relations"])
 
     def forward(self, batch: Batch) -> Output:
         config, layout = self.config, batch.layout

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from harness.architectures.gcal.config import GCALConfig
 from harness.architectures.gcal.labels import graph_layer
+from harness.layers.attention import SelfAttention
 
 POOLED, POOL_WINDOW = 32, 4
 REGION_WIDTH = 32  # per label, as the classifier reads it
@@ -35,16 +36,14 @@ class Regions(nn.Module):
     def __init__(self, config: GCALConfig) -> None:
         super().__init__()
         self.gcn = graph_layer(config.width, config.width) if config.label_graph else None
-        self.attention = (
-            nn.MultiheadAttention(config.width, config.heads, batch_first=True) if config.multi_head else None
-        )
+        self.attention = SelfAttention(config.width, config.heads) if config.multi_head else None
         self.narrow = nn.Linear(config.width, REGION_WIDTH)
 
     def forward(self, regions: Tensor, graph: Tensor) -> Tensor:
         if self.gcn is not None:
             regions = regions + self.gcn(regions, graph).relu()
         if self.attention is not None:
-            regions = regions + self.attention(regions, regions, regions, need_weights=False)[0]
+            regions = regions + self.attention(regions)
         return self.narrow(regions).relu().flatten(1)
 
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from harness.architectures.mulmgat.augment import SpectrogramInput
 from harness.architectures.mulmgat.branches import BRANCHES
 from harness.architectures.mulmgat.config import MulMGATConfig
-from harness.contract import Batch, Card, Model, Output, Schema, Stage, Update
+from harness.contract import Batch, Card, Model, Output, Schema, Stage, Update, fusion_notes
 from harness.layers.basic import Dropout
 
 
@@ -78,7 +78,7 @@ class MulMGAT(Model):
 
     @classmethod
     def notes(cls, config: MulMGATConfig, inputs: frozenset[str]) -> list[str]:
-        return [] if len(inputs) > 1 else ["had one modality, so nothing was fused"]
+        return fusion_notes(inputs)
 
     def fit(self, batches: Iterable[Batch]) -> None:
         for module in self.modules():

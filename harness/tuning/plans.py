@@ -7,7 +7,8 @@ from harness.files import digest, remove
 from harness.study.records import Outcome, RunRecord, write
 from harness.study.row import Row
 from harness.training.job import Job
-from harness.tuning.search import Rivals, Search
+from harness.tuning.pruning import Pruner
+from harness.tuning.search import Search
 from harness.tuning.task import Task
 
 
@@ -87,7 +88,7 @@ class Tuning(Plan):
         self.search = Search(
             record.space, row.study.metric, record.sampler, int(digest(record.seed, job.fold), 16), lag
         )
-        self.rivals: dict[int, Rivals] = {}
+        self.pruners: dict[int, Pruner] = {}
         self.unfinished = len(self.to_try) + record.seeds
         self._freeze_if_done()
 
@@ -97,12 +98,12 @@ class Tuning(Plan):
         if not self.search.ready(self.to_try[0], self.ended):
             return None
         number = self.to_try.pop(0)
-        params, self.rivals[number] = self.search.suggest(number)
+        params, self.pruners[number] = self.search.suggest(number)
         return self._task(number, self.job.model_copy(update={"config": self.job.config | params}), f"trial-{number}")
 
     def should_prune(self, task: Task, curve: Curve) -> bool:
         prunable = self.row.record.prune and task.folder is None and len(curve.epochs) < task.job.epochs
-        return prunable and self.rivals[task.trial].prune(curve)
+        return prunable and self.pruners[task.trial].prune(curve)
 
     def finish(self, task: Task, outcome: Outcome) -> None:
         if task.folder is not None:
@@ -111,7 +112,7 @@ class Tuning(Plan):
         params = {key: task.job.config[key] for key in self.row.record.space.ranges}
         trial = self.ended[task.trial] = self._record(task, outcome, params=params, lag=self.search.lag)
         self.row.save_trial(trial)
-        del self.rivals[task.trial]
+        del self.pruners[task.trial]
         self._close(task)
         self._freeze_if_done()
 

@@ -1,17 +1,19 @@
-"""python -m benchmarks [epochs] [overhead] [extraction] [growth]"""
+"""python -m benchmarks [epochs] [overhead] [workers] [extraction] [growth]"""
 
 import importlib
 import os
 import sys
 import tempfile
+from pathlib import Path
 
 import harness  # noqa: F401  (switches telemetry off)
 
-PARTS = ("epochs", "overhead", "extraction", "growth")
+PARTS = ("epochs", "overhead", "workers", "extraction", "growth")
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as cache:
         os.environ["HARNESS_CACHE"] = cache
+        os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parent.parent)  # for the commands that are timed
         for part in sys.argv[1:] or PARTS:
             print(f"\n{part}", flush=True)
             importlib.import_module(f"benchmarks.{part}").main()

@@ -1,13 +1,15 @@
-"""Training passes on one thread: seconds, the share of the matrix-product rate, and the ratio to a plain form."""
+"""Training passes on one thread: seconds, the share of the matrix-product rate, and the ratio to plain forms."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks import plain, shapes
+from benchmarks import padded, shapes, stock
 from harness import registry
 from harness.contract import Batch
 from harness.data.dataset import Dataset
@@ -17,10 +19,17 @@ from harness.training.loop import Run
 from harness.training.optimiser import Optimiser
 from harness.workflows.setup import Data, Setup, resolve
 
-MODELS = ("dergcn", "gcal", "bclstm", "dialoguernn", "cmn", "admn", "dialoguegcn", "rgat", "lrgcn", "lmf", "cogmen")
-SHARE = 0.25  # of an epoch's batches are timed
+SECONDS = 0.7  # of our own steps are timed at once, in whole batches
+ROUNDS = 2  # the forms take turns, and each one's best round counts
 
 Step = Callable[[Batch], object]
+
+
+class Case(NamedTuple):
+    model: str
+    shape: str
+    dataset: Dataset
+    settings: dict[str, object]
 
 
 def start(name: str, dataset: Dataset, **settings: object) -> Run:
@@ -29,54 +38,67 @@ def start(name: str, dataset: Dataset, **settings: object) -> Run:
     return Run(job, Loader(dataset, job.features, device.setup(1, False)))
 
 
-def ours(run: Run) -> Step:
+def ours(run: Run, *, plain: bool = False) -> Step:
     optimisers = [Optimiser(update, run.model.config) for update in run.model.train().stages()[-1].updates]
+    for group in (group for optimiser in optimisers for group in optimiser.adam.param_groups):
+        group["fused"] = not plain
 
     def step(batch: Batch) -> None:
-        output = run.model(batch)
+        with stock.layers(run.model) if plain else nullcontext():
+            output = run.model(batch)
         for optimiser in optimisers:
             optimiser.step(output, batch, 0, 1)
 
     return step
 
 
-def stock(model: torch.nn.Module) -> Step:
+def by_adam(model: torch.nn.Module, forward: Callable[[Batch], torch.Tensor] | None = None) -> Step:
     adam = torch.optim.Adam(model.parameters(), 1e-4)
 
     def step(batch: Batch) -> None:
         assert batch.targets is not None
         adam.zero_grad()
-        torch.nn.functional.cross_entropy(model(batch), batch.targets.labels).backward()
+        torch.nn.functional.cross_entropy((forward or model)(batch), batch.targets.labels).backward()
         adam.step()
 
     return step
 
 
-def batches(run: Run, share: float) -> tuple[list[Batch], float]:
-    """Part of an epoch, and how many times larger the whole is."""
-    whole = run.loader.training(run.model.unit, run.model.config.batch_size, np.random.default_rng(0))
-    part = whole[: max(1, round(share * len(whole)))]
-    return part, sum(map(len, whole)) / sum(map(len, part))
+def batches(run: Run) -> list[Batch]:
+    return run.loader.training(run.model.unit, run.model.config.batch_size, np.random.default_rng(0))
 
 
-def epoch_seconds(run: Run, step: Step) -> float:
-    step(batches(run, 0)[0][0])
-    part, factor = batches(run, SHARE)
-    started = time.perf_counter()
-    for batch in part:
-        step(batch)
-    return factor * (time.perf_counter() - started)
+def epoch_seconds(run: Run, *steps: Step) -> list[float]:
+    """Each form is timed on the same part of an epoch, which is then scaled up by its turns."""
+
+    def timed(step: Step, part: list[Batch]) -> float:
+        started = time.perf_counter()
+        for batch in part:
+            step(batch)
+        return time.perf_counter() - started
+
+    whole = batches(run)
+    for step in steps:
+        step(whole[-1])
+    count = max(1, round(SECONDS / timed(steps[0], whole[:1])))
+    rounds = [[timed(step, batches(run)[:count]) for step in steps] for _ in range(ROUNDS)]
+    return (np.min(rounds, 0) * sum(map(len, whole)) / sum(map(len, whole[:count]))).tolist()
 
 
 def epoch_flops(run: Run, step: Step) -> float:
     def in_place(_: object, left: torch.Size, right: torch.Size, **__: object) -> int:
         return 2 * left.numel() * right[-1]
 
-    part, factor = batches(run, 0.05)
-    with FlopCounterMode(display=False, custom_mapping={torch.ops.aten.baddbmm_: in_place}) as counter:
+    def lstm(passes: int) -> Callable[..., int]:
+        return lambda x, w_input, w_hidden, *_, **__: 2 * passes * x[0] * x[1] * (w_input.numel() + w_hidden.numel())
+
+    aten, whole = torch.ops.aten, batches(run)
+    part = whole[: max(1, min(3, len(whole) // 10))]
+    uncounted: Any = {aten.baddbmm_: in_place, aten.mkldnn_rnn_layer: lstm(1), aten.mkldnn_rnn_layer_backward: lstm(2)}
+    with FlopCounterMode(display=False, custom_mapping=uncounted) as counter:
         for batch in part:
             step(batch)
-    return factor * counter.get_total_flops()
+    return counter.get_total_flops() * sum(map(len, whole)) / sum(map(len, part))
 
 
 def peak_flops() -> float:
@@ -88,14 +110,14 @@ def peak_flops() -> float:
     return 2 * len(square) ** 3 / min(times)
 
 
-def cases(models: tuple[str, ...]) -> list[tuple[str, str, Dataset, dict[str, object]]]:
+def cases(models: Iterable[str]) -> list[Case]:
     meld, iemocap = (shapes.dialogues(shape, np.random.default_rng(0)) for shape in ("meld", "iemocap"))
-    large = {"dialoguernn": {"state": 500, "emotion": 300}}
-    found = [(name, "MELD", shapes.dataset(meld, 768), {}) for name in models]
-    return found + [
-        (name, "IEMOCAP", shapes.dataset(iemocap, 1380 if name == "cogmen" else 100, 6), large.get(name, {}))
+    large: dict[str, dict[str, object]] = {"dialoguernn": {"state": 500, "emotion": 300}}
+    usual = shapes.dataset(meld, 768)
+    return [Case(name, "MELD", usual, {}) for name in models] + [
+        Case(name, "IEMOCAP", shapes.dataset(iemocap, 1380 if name == "cogmen" else 100, 6), large.get(name, {}))
         for name in models
-        if name in (*plain.MODELS, *large)
+        if name in (*padded.MODELS, *large)
     ]
 
 
@@ -103,12 +125,12 @@ def main() -> None:
     torch.set_num_threads(1)
     peak = peak_flops()
     print(f"A large matrix product reaches {peak / 1e9:.0f} GFLOP/s.")
-    for name, shape, dataset, settings in cases(MODELS):
+    for name, shape, dataset, settings in cases(registry.builtin()):
         run = start(name, dataset, **settings)
-        step, schema = ours(run), run.loader.schema
-        seconds = epoch_seconds(run, step)
-        line = f"{name:12} {shape:8} {seconds:6.2f} s  {epoch_flops(run, step) / seconds / peak:4.0%} of that"
-        if name in plain.MODELS:
-            other = epoch_seconds(run, stock(plain.MODELS[name](schema.width, schema.classes, schema.speakers)))
-            line += f"   plain form {other:6.2f} s, {other / seconds:.1f}x"
-        print(line, flush=True)
+        forms, schema = {"ours": ours(run), "stock layers": ours(run, plain=True)}, run.loader.schema
+        if name in padded.MODELS:
+            forms["padded form"] = by_adam(padded.MODELS[name](schema.width, schema.classes, schema.speakers))
+        seconds, *others = epoch_seconds(run, *forms.values())
+        share = epoch_flops(run, forms.pop("ours")) / seconds / peak
+        ratios = (f"{title} {other / seconds:.1f}x" for title, other in zip(forms, others, strict=True))
+        print(f"{name:12} {shape:8} {seconds:6.2f} s  {share:4.0%} of that", *ratios, sep="   ", flush=True)

@@ -5,6 +5,7 @@ import time
 import numpy as np
 import torch
 
+from benchmarks import shapes
 from harness import allocation, pretrained
 from harness.ingest import features
 from harness.ingest.assemble import assemble
@@ -12,14 +13,11 @@ from harness.ingest.source import Source
 from harness.inputs import Encoders
 
 TURNS = 640
-WORDS = ("oh", "you", "know", "that", "is", "really", "not", "what", "we", "said", "about", "the", "wedding", "okay")
 
 
 def main() -> None:
     torch.set_num_threads(allocation.cpus())
-    random, name = np.random.default_rng(0), Encoders().text
-    # MELD's turns have 11 tokens on average, and a long tail.
-    texts = [" ".join(random.choice(WORDS, 1 + int(length))) for length in random.gamma(1.7, 6.2, TURNS)]
+    texts, name = shapes.texts(TURNS, np.random.default_rng(0)), Encoders().text
     dataset = assemble(Source("texts", [""] * TURNS, {"text": texts, "label": ["a", "b"] * (TURNS // 2)}))
     pretrained.load(name)  # so that neither side pays for imports or the download
 

@@ -1,41 +1,40 @@
-"""Does time grow no faster than the job? Tables of MELD's size and ten times it, and dialogues of 1,000 turns."""
+"""Does time grow no faster than the job? MELD's size, ten times it, and dialogues of 1,000 turns."""
 
-import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from benchmarks import epochs, shapes
-from harness.ingest.locate import open_dataset
+from benchmarks import commands, epochs, shapes
 
 ROWS, FEATURES = 13_708, 100
+SIZES = {"usual": (ROWS, 10), "ten times": (10 * ROWS, 10), "1,000 turns": (ROWS, 1000)}
+COMMANDS = (
+    "prepare data.csv",
+    "sweep --model dergcn --dataset data.csv --trials 0 --seeds 2 --epochs 1",
+    "predict data data.csv",
+    "ablate data --only no-mit",
+    "report data",
+)
+MODELS = ("dergcn", "gcal", "bclstm", "dialoguernn", "cmn", "admn", "dialoguegcn", "rgat", "lrgcn", "cogmen")
 
 
-def read_table(rows: int) -> float:
+def write_table(path: Path, rows: int, turns: int) -> None:
     random = np.random.default_rng(0)
     table = pl.DataFrame(random.normal(size=(rows, FEATURES)).round(4), [f"audio_{k}" for k in range(FEATURES)])
     index = pl.int_range(rows)
-    table = table.with_columns(
-        dialogue=index // 10, speaker=index % 3, label=index % 7, text=pl.format("turn {}", index)
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        table.write_csv(path := Path(folder, "table.csv"))
-        started = time.perf_counter()
-        open_dataset(str(path))
-        return time.perf_counter() - started
+    table.with_columns(dialogue=index // turns, speaker=index % 3, label=index % 7).write_csv(path)
 
 
 def main() -> None:
-    read_table(100)
-    usual, large = read_table(ROWS), read_table(10 * ROWS)
-    print(
-        f"A table with {FEATURES} feature columns: {usual:.1f} s for {ROWS:,} rows, {large:.1f} s for ten times as many"
-    )
+    for title, size in SIZES.items():
+        with commands.scratch() as folder:
+            write_table(folder / "data.csv", *size)
+            times = (f"{line.split()[0]} {commands.timed(folder, f'harness.{line}'):.1f} s" for line in COMMANDS)
+            print(f"{title:12}", *times, sep="   ", flush=True)
     random = np.random.default_rng(0)
     short, long = (shapes.dataset(list(random.integers(2, size=(2000 // n, n))), 100) for n in (50, 1000))
-    for name in epochs.MODELS:
+    for name in MODELS:
         runs = [epochs.start(name, dataset) for dataset in (short, long)]
-        usual, large = (epochs.epoch_seconds(run, epochs.ours(run)) for run in runs)
+        usual, large = (epochs.epoch_seconds(run, epochs.ours(run))[0] for run in runs)
         print(f"{name:12} 2,000 turns in dialogues of 50: {usual:5.2f} s; of 1,000: {large:5.2f} s", flush=True)

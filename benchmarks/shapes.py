@@ -6,6 +6,13 @@ from harness.data.dataset import Dataset
 from harness.ingest.assemble import assemble
 from harness.ingest.source import Source
 
+WORDS = ("oh", "you", "know", "that", "is", "really", "not", "what", "we", "said", "about", "the", "wedding", "okay")
+
+
+def texts(count: int, random: np.random.Generator) -> list[str]:
+    """MELD's turns have 11 tokens on average, and a long tail."""
+    return [" ".join(random.choice(WORDS, 1 + int(length))) for length in random.gamma(1.7, 6.2, count)]
+
 
 def dialogues(shape: str, random: np.random.Generator) -> list[np.ndarray]:
     """The speaker of each turn."""
@@ -24,6 +31,7 @@ def dataset(speakers: list[np.ndarray], width: int, classes: int = 7) -> Dataset
         "split": [split for _, split, _ in turns],
         "speaker": [str(who) for *_, who in turns],
         "label": list(map(str, random.integers(classes, size=len(turns)))),
+        "text": texts(len(turns), random),
         "events": [f"entity:{name}" if name < 3 else "" for name in random.integers(12, size=len(turns))],
     }
     vectors = {"text": random.standard_normal((len(turns), width), dtype=np.float32)}

@@ -62,11 +62,17 @@ class Recurrent(nn.Module):
         """
         if layout.size == 0:
             return x.new_zeros(0, self.width)
-        packing, rnn = layout.packing, self.rnn
+        packing = layout.packing
         start = None if first is None else first.index_select(0, packing.ranking[: packing.sizes[0]])[None]
-        if x.is_cuda:  # cuDNN
-            packed = PackedSequence(pack(x[:, None], layout, rows)[0], torch.tensor(packing.sizes))
-            return rnn(packed, start)[0].data.index_select(0, packing.inverse[0])
+        return (self.by_torch if x.is_cuda else self.scanned)(x, layout, rows, start)
+
+    def by_torch(self, x: Tensor, layout: Layout, rows: np.ndarray | None, start: Tensor | None) -> Tensor:
+        """On a GPU this is cuDNN."""
+        packed = PackedSequence(pack(x[:, None], layout, rows)[0], torch.tensor(layout.packing.sizes))
+        return self.rnn(packed, start)[0].data.index_select(0, layout.packing.inverse[0])
+
+    def scanned(self, x: Tensor, layout: Layout, rows: np.ndarray | None, start: Tensor | None) -> Tensor:
+        packing, rnn = layout.packing, self.rnn
         if start is None:
             start = x.new_zeros(self.directions, packing.sizes[0], rnn.hidden_size)
         for layer in range(rnn.num_layers):

@@ -15,7 +15,7 @@ from harness.contract.layout import Packing
 aten = torch.ops.aten
 
 
-def _steps(packing: Packing, *tensors: Tensor | None) -> list[tuple[Any, ...]]:
+def steps(packing: Packing, *tensors: Tensor | None) -> list[tuple[Any, ...]]:
     """For each step: its size, and its part of each tensor."""
     parts = ([None] * len(packing.sizes) if each is None else each.split(packing.sizes, 1) for each in tensors)
     return list(zip(packing.sizes, *parts, strict=True))
@@ -48,7 +48,7 @@ class GRUScan(torch.autograd.Function):
         updates = gates[..., width:cut] if given is None else given
         parts = (hidden, *hidden.split(cut, -1), *gates.split(cut, -1), gates[..., :width], updates)
         state, matrix = first, weight.mT.contiguous()
-        for size, from_h, h_rz, h_n, rz, candidate, reset, update, out, kept in _steps(packing, *parts, states, mask):
+        for size, from_h, h_rz, h_n, rz, candidate, reset, update, out, kept in steps(packing, *parts, states, mask):
             state = _running(state, size)
             from_h.baddbmm_(state, matrix)
             rz.add_(h_rz).sigmoid_()
@@ -75,7 +75,7 @@ class GRUScan(torch.autograd.Function):
         total, carry = grad.clone(memory_format=torch.contiguous_format), None
         d_hidden, weight = slopes.flatten(2), weight.contiguous()
         for _, d_state, d_wide, slope, d_gates, z, kept in reversed(
-            _steps(ctx.packing, total, total.unsqueeze(2), slopes, d_hidden, update, mask)
+            steps(ctx.packing, total, total.unsqueeze(2), slopes, d_hidden, update, mask)
         ):
             if carry is not None:
                 _running(d_state, carry.shape[1]).add_(carry)
@@ -100,7 +100,7 @@ class LSTMScan(torch.autograd.Function):
         gates, matrix = torch.addcmul(bias[:, None] * double, inputs, double), (weight.mT * double).contiguous()
         cells, squashed, states = inputs.new_empty(3, *inputs.shape[:2], width)
         state, cell = first, torch.zeros_like(first)
-        for size, step, i, f, g, o, new_cell, tanh, out in _steps(
+        for size, step, i, f, g, o, new_cell, tanh, out in steps(
             packing, gates, *gates.chunk(4, -1), cells, squashed, states
         ):
             step.baddbmm_(_running(state, size), matrix).sigmoid_()
@@ -126,7 +126,7 @@ class LSTMScan(torch.autograd.Function):
         total, carry = grad.clone(memory_format=torch.contiguous_format), None
         three = d_gates.unflatten(-1, (4, -1))[:, :, :3]
         for _, d_state, d_cell, d_wide, d_three, d_o, d_step, forget in reversed(
-            _steps(ctx.packing, total, d_cells, d_cells.unsqueeze(2), three, by_o, d_gates, f)
+            steps(ctx.packing, total, d_cells, d_cells.unsqueeze(2), three, by_o, d_gates, f)
         ):
             if carry is not None:
                 _running(d_state, carry[0].shape[1]).add_(carry[0])

@@ -35,7 +35,7 @@ class StepLinear:
         return torch.baddbmm(self.offsets[len(self.seen) - 1], x, self.weight)
 
 
-class _GRUCell(torch.autograd.Function):
+class GRUCell(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, from_input: Tensor, from_state: Tensor, state: Tensor) -> Tensor:
         width = state.shape[-1]
@@ -58,7 +58,7 @@ class _GRUCell(torch.autograd.Function):
 
 def gru_cell(from_input: Tensor, from_state: Tensor, state: Tensor) -> Tensor:
     """torch's GRU step, given W_i x + b_i and W_h h + b_h."""
-    return _GRUCell.apply(from_input, from_state, state)
+    return GRUCell.apply(from_input, from_state, state)
 
 
 class _Attend(torch.autograd.Function):

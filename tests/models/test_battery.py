@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks import stock
 from harness import metrics, registry, space
 from harness.data.loader import Loader
 from harness.ingest.assemble import assemble
@@ -14,7 +15,7 @@ from harness.training import checkpoint
 from harness.training.evaluate import predict
 from harness.training.optimiser import Optimiser
 from harness.workflows.setup import Setup
-from tests.helpers import SMALL, small_setup, start, train
+from tests.helpers import SMALL, assert_same_with_gradients, small_setup, start, train
 
 pytestmark = pytest.mark.parametrize("name", registry.builtin())
 
@@ -164,3 +165,13 @@ def test_is_described(name):
     assert card.authors and card.paper and card.venue and card.year and card.departures
     assert registry.find(card.title).name == name
     assert name in SMALL
+
+
+def test_the_fast_layers_equal_torchs_own(name, tiny_encoder):
+    run = start(small_setup(name, dataset(20), tiny_encoder))
+    batch = run.loader.training(run.model.unit, 8, np.random.default_rng(0))[0]
+    with torch.backends.cudnn.flags(enabled=False):  # it has no backward pass in evaluation mode
+        fast = run.model.eval()(batch).logits
+        with stock.layers(run.model):
+            plain = run.model(batch).logits
+    assert_same_with_gradients(fast, plain, [weight for weight in run.model.parameters() if weight.requires_grad])

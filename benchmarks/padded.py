@@ -1,4 +1,4 @@
-"""The plain way to write three of the models: padded batches, and torch's and PyG's own layers."""
+"""Three of the models as they are usually written: padded batches, and torch's and PyG's own layers."""
 
 from typing import Any
 

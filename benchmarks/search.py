@@ -28,22 +28,22 @@ from harness.tuning.search import Search
 from harness.workflows.setup import Data, Setup, resolve
 
 TRIALS = 40
-Rule = Callable[[Curve, Pruner, list[list[float]]], bool]
+Rule = Callable[[Pruner, Curve], bool]
 
 
-def median_rule(curve: Curve, pruner: Pruner, complete: list[list[float]]) -> bool:
+def median_rule(pruner: Pruner, curve: Curve) -> bool:
     """Optuna's MedianPruner, with two start-up trials and four warm-up epochs."""
     own = best_so_far(curve, pruner.metric)
-    rivals = [scores[: len(own)][-1] for scores in complete]
+    rivals = [scores[: len(own)][-1] for scores in pruner.complete]
     return len(own) >= 4 and len(rivals) >= 2 and own[-1] < statistics.median(rivals)
 
 
 RULES: dict[str, Rule] = {
     "none": lambda *_: False,
     "median": median_rule,
-    "pace": lambda curve, pruner, _: pruner.prune(curve),
+    "default": Pruner.prune,
 }
-COMPARED = (("random", "none"), ("random", "median"), ("random", "pace"), ("tpe", "pace"))
+COMPARED = (("random", "none"), ("random", "median"), ("random", "default"), ("tpe", "default"))
 
 
 class Bench:
@@ -79,7 +79,7 @@ class Bench:
             )
             for epoch in self.epochs(config, seed):
                 trial.curve.epochs.append(epoch)
-                if RULES[rule](trial.curve, pruner, search.complete):
+                if RULES[rule](pruner, trial.curve):
                     trial.state = "pruned"
                     break
             ended[number] = trial

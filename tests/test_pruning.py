@@ -15,20 +15,21 @@ def curve(values, scored=True):
 
 
 def stopped_at(values, rivals, metric=F1):
-    pruner = Pruner.against([best_so_far(curve(rival), metric) for rival in rivals], metric)
+    pruner = Pruner([best_so_far(curve(rival), metric) for rival in rivals], metric)
     return next((epoch for epoch in range(1, len(values) + 1) if pruner.prune(curve(values[:epoch]))), None)
 
 
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
-        ([0.57, 0.57, 0.56, 0.55, 0.54], 3),  # a fast start that has peaked below the bar
+        ([0.57, 0.57, 0.56, 0.55, 0.54], 3),  # a fast start that has peaked below the best
+        ([0.59, 0.59, 0.59, 0.59, 0.59, 0.59], 5),  # no gain, but ahead of its rival until epoch 5
         ([0.30, 0.40, 0.48, 0.54, 0.57, 0.61], None),  # far behind, but gaining
         ([0.30, 0.40, 0.48, 0.52, 0.53, 0.53], 5),
     ],
 )
 def test_a_trial_goes_on_while_its_pace_could_win(values, expected):
-    rival = [0.55, 0.58, 0.60, 0.59]
+    rival = [0.55, 0.58, 0.58, 0.58, 0.60]
     assert stopped_at(values, [rival]) == expected
     assert stopped_at([1 - v for v in values], [[1 - v for v in rival]], KL) == expected
 
@@ -41,4 +42,4 @@ def test_where_rivals_peak_late_a_trial_is_given_longer():
 def test_a_trial_that_has_reached_the_best_score_is_never_pruned(values, rivals):
     best = max((value for rival in rivals for value in rival), default=0)
     assert stopped_at([best, *values], rivals) is None
-    assert not Pruner.against([[1.0]], F1).prune(curve(values, scored=False))
+    assert not Pruner([[1.0]], F1).prune(curve(values, scored=False))

@@ -1,17 +1,18 @@
-"""When a trial is stopped: once its present pace would not soon make it the best.
+"""When a trial is stopped: once it is behind the complete trials, and its present pace would not soon make it the best.
 
-A rule that compares trials at the same epoch, as the median rule does, lets every trial that starts fast run on past
-its peak. docs/performance.md compares the two.
+Either test alone errs. The first ends trials that start slowly, as those with a low learning rate do. The second ends
+good trials on a plateau, where the best score is set by a lucky epoch.
 """
 
 import itertools
-import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+import numpy as np
 
 from harness.curve import Curve
 from harness.metrics import Metric
 
+AHEAD = 75  # the percentile of the complete trials, at the same epoch, from which a trial always goes on
 MIN_WINDOW = 2  # epochs
 WINDOW_SHARE = 0.25  # of the epochs that complete trials took to peak, so that slow learning gets its time
 
@@ -21,23 +22,18 @@ def best_so_far(curve: Curve, metric: Metric) -> list[float]:
     return list(itertools.accumulate((metric.gain(epoch.val_score) for epoch in curve.epochs if epoch.scored), max))
 
 
-@dataclass(frozen=True)
 class Pruner:
-    metric: Metric
-    bar: float | None = None  # the best of the complete trials; with none, nothing is pruned
-    window: int = MIN_WINDOW
-
-    @classmethod
-    def against(cls, complete: Sequence[list[float]], metric: Metric) -> "Pruner":
-        """`complete` holds each trial's `best_so_far`."""
-        if not complete:
-            return cls(metric)
-        peak = statistics.median(1 + scores.index(scores[-1]) for scores in complete)
-        return cls(metric, max(scores[-1] for scores in complete), max(MIN_WINDOW, round(WINDOW_SHARE * peak)))
+    def __init__(self, complete: Sequence[list[float]], metric: Metric) -> None:
+        """`complete` holds each trial's `best_so_far`. With none, nothing is pruned."""
+        self.complete, self.metric = list(complete), metric
+        peaks = [1 + scores.index(scores[-1]) for scores in complete] or [0]
+        self.window = max(MIN_WINDOW, round(WINDOW_SHARE * float(np.median(peaks))))
 
     def prune(self, curve: Curve) -> bool:
-        """Whether gaining as much again as in the last window would still leave the trial below the bar."""
         scores = best_so_far(curve, self.metric)
-        if self.bar is None or len(scores) <= self.window:
+        if not self.complete or len(scores) <= self.window:
             return False
-        return 2 * scores[-1] - scores[-1 - self.window] < self.bar
+        projected = 2 * scores[-1] - scores[-1 - self.window]  # after gaining as much again as in the last window
+        if projected >= max(rival[-1] for rival in self.complete):
+            return False
+        return bool(scores[-1] < np.percentile([rival[: len(scores)][-1] for rival in self.complete], AHEAD))

@@ -1,4 +1,4 @@
-"""Optuna's sampler, and the bar for pruning, fed from the record.
+"""Optuna's sampler, and the pruner, fed from the record.
 
 Trial n learns from trials 0 to n - lag and from no others, and waits until those have ended. What is tried and
 what is pruned therefore depend on neither timing nor interruptions.
@@ -68,7 +68,7 @@ class Search:
     def suggest(self, number: int) -> tuple[dict[str, Any], Pruner]:
         ranges = self.space.ranges
         if number == 0:
-            return {key: self.space.defaults[key] for key in ranges}, Pruner(self.metric)
+            return {key: self.space.defaults[key] for key in ranges}, Pruner([], self.metric)
         seed = int(digest(self.seed, number)[:8], 16)
         if self.sampler == "tpe":
             self.study.sampler = optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, seed=seed)
@@ -78,7 +78,7 @@ class Search:
         self.study.tell(asked, state=TrialState.FAIL)  # samplers ignore it; its result arrives through `ready`
         drawn = asked.params
         params = {key: drawn[key] if isinstance(r, Interval) else r[drawn[key]] for key, r in ranges.items()}
-        return params, Pruner.against(self.complete, self.metric)
+        return params, Pruner(self.complete, self.metric)
 
 
 def importances(trials: list[RunRecord], space: Space, metric: Metric) -> dict[str, float]:

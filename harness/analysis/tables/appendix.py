@@ -57,9 +57,7 @@ def _search(results: Results) -> str:
             "the first being its default setting. "
         )
     if any(record.prune for record in searched):
-        said += (
-            "Where trials were pruned, it was on falling below the median of the complete trials at the same epoch. "
-        )
+        said += "A trial was pruned once repeating its recent gain would have left it below the best complete trial. "
     return said
 
 

@@ -7,7 +7,6 @@ python -m harness.cluster.node await FOLDER NODES  prints the address once all h
 import contextlib
 import io
 import os
-import shutil
 import signal
 import socket
 import sys
@@ -18,7 +17,7 @@ from pathlib import Path
 
 from harness import allocation
 from harness.files import write_text
-from harness.tuning import runtime
+from harness.tuning import janitor, runtime
 
 JOIN_SECONDS = 300
 
@@ -76,10 +75,7 @@ def start(meeting: Path) -> None:
             (meeting / f"failed-{rank}").touch()
         raise
     finally:
-        for child in psutil.Process().children(recursive=True):  # only this job's: `ray stop` would end any Ray
-            with contextlib.suppress(psutil.NoSuchProcess):
-                child.kill()
-        shutil.rmtree(temporary, ignore_errors=True)
+        janitor.clear(psutil.Process().children(recursive=True), temporary)  # `ray stop` would end any Ray
 
 
 if __name__ == "__main__":

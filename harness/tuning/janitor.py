@@ -22,6 +22,13 @@ def watching(processes: Iterable[psutil.Process], folder: str) -> Iterator[None]
         yield
 
 
+def clear(processes: Iterable[psutil.Process], folder: str) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
 def main(folder: str, pids: Iterable[int]) -> None:
     known: set[psutil.Process] = set()  # such an object never signals a later process that has the same id
     for pid in pids:
@@ -34,10 +41,7 @@ def main(folder: str, pids: Iterable[int]) -> None:
             with contextlib.suppress(psutil.Error):
                 known.update(root.children(recursive=True))
         closed = bool(select.select([sys.stdin], [], [], POLL_SECONDS)[0])
-    for process in known:
-        with contextlib.suppress(psutil.Error):
-            process.kill()
-    shutil.rmtree(folder, ignore_errors=True)
+    clear(known, folder)
 
 
 if __name__ == "__main__":

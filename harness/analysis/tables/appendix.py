@@ -57,7 +57,10 @@ def _search(results: Results) -> str:
             "the first being its default setting. "
         )
     if any(record.prune for record in searched):
-        said += "A trial was pruned once repeating its recent gain would have left it below the best complete trial. "
+        said += (
+            "A trial was pruned once it was below the upper quartile of the complete trials at the same epoch "
+            "and repeating its recent gain would have left it below the best of them. "
+        )
     return said
 
 

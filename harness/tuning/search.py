@@ -18,6 +18,8 @@ from harness.study.records import RunRecord
 from harness.tuning.pruning import Pruner, best_so_far
 
 RANDOM_TRIALS = 6  # TPE samples at random until it knows this many
+# A suggestion takes longer for each trial that TPE knows, so a long search keeps only its best and its latest.
+KEPT_BEST, KEPT_LATEST, FORGET_EVERY = 25, 175, 100
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
@@ -63,7 +65,15 @@ class Search:
             if trial.state == "complete":
                 self.complete.append(best_so_far(trial.curve, self.metric))
             self.known += 1
+            if self.known % FORGET_EVERY == 0:
+                self._forget()
         return self.known > number - self.lag
+
+    def _forget(self) -> None:
+        trials = self.study.get_trials(deepcopy=False, states=(TrialState.COMPLETE, TrialState.PRUNED))
+        earlier = [trial for trial in trials[:-KEPT_LATEST] if trial.value is not None]
+        self.study = optuna.create_study(direction="maximize")
+        self.study.add_trials([*sorted(earlier, key=lambda trial: trial.values)[-KEPT_BEST:], *trials[-KEPT_LATEST:]])
 
     def suggest(self, number: int) -> tuple[dict[str, Any], Pruner]:
         ranges = self.space.ranges

@@ -4,7 +4,10 @@ from hypothesis import strategies as st
 
 from harness.curve import Curve, Epoch
 from harness.metrics import METRICS
+from harness.space import FALLBACK
+from harness.study.records import RunRecord
 from harness.tuning.pruning import Pruner, best_so_far
+from harness.tuning.search import Search
 
 F1, KL = METRICS["weighted_f1"], METRICS["kl"]
 scores = st.lists(st.floats(0, 1), min_size=1, max_size=12)
@@ -43,3 +46,13 @@ def test_a_trial_that_has_reached_the_best_score_is_never_pruned(values, rivals)
     best = max((value for rival in rivals for value in rival), default=0)
     assert stopped_at([best, *values], rivals) is None
     assert not Pruner([[1.0]], F1).prune(curve(values, scored=False))
+
+
+def test_a_long_search_remembers_its_best_trial_and_no_more_than_300():
+    space, ended = FALLBACK.model_copy(update={"defaults": {"lr": 1e-3, "weight_decay": 1e-3}}), {}
+    for number in range(599):
+        facts = {"trial": number, "fold": 0, "seed": 0, "config": {}, "threads": 1, "params": space.defaults}
+        ended[number] = RunRecord(state="complete", curve=curve([0.9 if number == 3 else number / 1000]), **facts)
+    search = Search(space, F1, "tpe", 0, 1)
+    assert search.ready(599, ended)
+    assert len(search.study.trials) == 299 and search.study.best_value == 0.9

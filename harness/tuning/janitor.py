@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 
 import psutil
 
-POLL_SECONDS = 0.5
+LONGEST_PAUSE = 10.0  # seconds. Looks grow rarer: the agents start early, and each look reads every process
 
 
 @contextlib.contextmanager
@@ -34,13 +34,14 @@ def main(folder: str, pids: Iterable[int]) -> None:
     for pid in pids:
         with contextlib.suppress(psutil.Error):
             known.add(psutil.Process(pid))
-    roots, closed = list(known), False
+    roots, pause, closed = list(known), 0.0, False
     while not closed:
+        closed = bool(select.select([sys.stdin], [], [], pause)[0])
+        pause = min(1.2 * pause + 0.1, LONGEST_PAUSE)
         known = {process for process in known if process.is_running()}
         for root in roots:
             with contextlib.suppress(psutil.Error):
                 known.update(root.children(recursive=True))
-        closed = bool(select.select([sys.stdin], [], [], POLL_SECONDS)[0])
     clear(known, folder)
 
 

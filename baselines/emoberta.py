@@ -54,7 +54,7 @@ class EmoBERTa(Model):
     @classmethod
     def notes(cls, config: EmoBERTaConfig, inputs: frozenset[str]) -> list[str]:
         context = "no context" if config.context == "none" else f"{config.context_tokens} tokens of context"
-        return [f"fine-tuned {config.encoder} with {context}"]
+        return [f"fine-tuned {config.encoder} with {context}"] + ["read no speakers' names"] * (not config.names)
 
     def sequence(self, dialogue: Transcript) -> list[int]:
         """<s> past </s></s> target </s></s> future </s>, for the sides that are on."""

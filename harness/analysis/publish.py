@@ -104,7 +104,7 @@ def publish(results: Results, folder: Path, importances: Importances | None = No
 
 def publish_together(studies: Sequence[Results], folder: Path) -> Report:
     names = [results.study.record.name for results in studies]
-    title = f"Emotion recognition on {', '.join(results.name for results in studies)}"
+    title = f"Emotion recognition on {', '.join(dict.fromkeys(results.name for results in studies))}"
     report = Report(title, "-".join(names), {"Results": [comparison.side_by_side(studies)]})
     replace(folder, _files(report))
     return report

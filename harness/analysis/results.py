@@ -89,9 +89,11 @@ class Results:
 
     @property
     def name(self) -> str:
-        """As a caption gives it."""
+        """As a caption gives it: a known corpus by its own name, and other data by the study's."""
         name = self.study.record.name
-        return PROPER_NAMES.get(name, name) + " (synthetic data)" * self.info.synthetic
+        return (
+            PROPER_NAMES.get(self.info.name, PROPER_NAMES.get(name, name)) + " (synthetic data)" * self.info.synthetic
+        )
 
     @property
     def split_name(self) -> str:

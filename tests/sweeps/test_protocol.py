@@ -170,4 +170,5 @@ def test_other_ready_features_are_another_row_and_the_table_says_so():
     harness(f"{SWEEP} --trials 1")
     write_table("data.csv", without=("audio_15",))
     assert "inputs or their features" in harness(f"{SWEEP} --trials 1", status=2)
-    assert "Inputs differ. bc-LSTM read audio (as given, version" in harness(f"{SWEEP} --trials 1 --as other")
+    output = harness(f"{SWEEP} --trials 1 --as other")
+    assert "Inputs differ." in output and "bc-LSTM read audio (as given, version" in output

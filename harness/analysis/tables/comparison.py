@@ -87,7 +87,8 @@ def side_by_side(studies: Sequence[Results]) -> Table:
             row += [*columns.get(label, cells(DASH, DASH)), Cell(str(seeds.get(label, DASH)))]
         floor += [*(summary([trivial[name]], METRICS[name]) for name in names), Cell(DASH)]
         header += [*map(heading, names), "n"]
-        groups.append((f"{results.name}, {results.split_name}", 3))
+        shared = sum(other.name == results.name for other in studies) > 1
+        groups.append((f"{results.study.record.name if shared else results.name}, {results.split_name}", 3))
         shown += names
     return Table(
         "results",

@@ -11,7 +11,12 @@ from harness.inputs import STORED
 from harness.study.records import RowRecord
 
 MARK = "†"
-INPUT_NAMES = {"words": "word vectors", "maps": "feature maps", "label_vectors": "label vectors"}
+INPUT_NAMES = {
+    "words": "word vectors",
+    "maps": "feature maps",
+    "label_vectors": "label vectors",
+    "transcript": "the transcript",
+}
 
 
 def short(name: str) -> str:
@@ -20,13 +25,19 @@ def short(name: str) -> str:
 
 
 def _by_fact(results: Results, facts: Callable[[RowRecord], Iterable[str]]) -> dict[str, str]:
-    """Each fact, and whom it is true of."""
+    """Each fact, and whom it is true of. The most general come first."""
     titles = defaultdict(list)
     for result in results.rows:
         for fact in facts(result.row.record):
             titles[fact].append(result.title)
-    count = len(results.rows)
-    return {fact: "Every model" if 1 < len(found) == count else listing(found) for fact, found in titles.items()}
+
+    def whom(found: list[str]) -> str:
+        others = [result.title for result in results.rows if result.title not in found]
+        if len(found) < 2 or len(found) <= 2 * len(others):
+            return listing(found)
+        return f"All but {listing(others)}" if others else "Every model"
+
+    return {fact: whom(found) for fact, found in sorted(titles.items(), key=lambda item: -len(item[1]))}
 
 
 def budget(record: RowRecord) -> str:
@@ -85,11 +96,13 @@ def notes(results: Results) -> list[str]:
     untested = [r.title for r in results.scored if r.row.record.label not in results.row_draws]
     if untested and len(results.scored) > 1:
         found.append(f"Too few seeds or {results.unit} for a significance test: {listing(untested)}.")
-    budgets = _by_fact(results, lambda record: [budget(record)])
-    found += ["Budgets are unequal."] * (len(budgets) > 1) + [f"{who} had {what}." for what, who in budgets.items()]
-    read = _by_fact(results, lambda record: [inputs(record, results)])
-    found += ["Inputs differ."] * (len(read) > 1) + [f"{who} read {what}." for what, who in read.items()]
-    found += [f"{who} {what}." for what, who in _by_fact(results, _model_notes).items()]
+    budgets = _by_fact(results, lambda record: [f"had {budget(record)}"])
+    read = _by_fact(results, lambda record: [f"read {inputs(record, results)}"])
+    found += ["Budgets are unequal."] * (len(budgets) > 1) + ["Inputs differ."] * (len(read) > 1)
+    said = defaultdict(list)
+    for what, who in (budgets | read | _by_fact(results, _model_notes)).items():
+        said[who].append(what)
+    found += [f"{who} {listing(facts, comma=True)}." for who, facts in said.items()]
     if rebuilt := [result.title for result in results.rows if result.row.record.card.reconstruction]:
         found.append(f"Reconstructed without the authors' code: {listing(rebuilt)}.")
     for result in results.rows:

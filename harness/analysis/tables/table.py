@@ -65,5 +65,5 @@ def embolden(column: Sequence[Cell], metric: Metric) -> None:
         cell.bold = len(filled) > 1 and gain == max(gains)
 
 
-def listing(items: Sequence[str], word: str = "and") -> str:
-    return f" {word} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+def listing(items: Sequence[str], word: str = "and", *, comma: bool = False) -> str:
+    return f"{',' * comma} {word} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -47,7 +47,7 @@ def sentence_vectors(dataset: Dataset, origin: Origin, folder: Path) -> None:
     tokenizer = pretrained.load(origin.encoder, "AutoTokenizer")
     model = pretrained.load(origin.encoder, dtype=torch.float32).to(device())
     encoder = model.get_encoder() if model.config.is_encoder_decoder else model
-    with filling(folder, len(dataset), f"Text vectors ({origin.encoder})") as store:
+    with filling(folder, len(dataset), f"Text vectors ({Path(origin.encoder).name})") as store:
         for batch in token_batches(dataset.rows["text"], store, tokenizer):
             mask = batch.inputs["attention_mask"][..., None]
             states = encoder(**batch.inputs).last_hidden_state

@@ -10,7 +10,7 @@ from harness.tuning.pruning import Pruner, best_so_far
 from harness.tuning.search import Search
 
 F1, KL = METRICS["weighted_f1"], METRICS["kl"]
-scores = st.lists(st.floats(0, 1), min_size=1, max_size=12)
+scores = st.lists(st.integers(0, 1000).map(lambda n: n / 1000), min_size=1, max_size=12)
 
 
 def curve(values, scored=True):

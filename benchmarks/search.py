@@ -8,7 +8,7 @@ It reads the validation split alone. Curves are kept under runs/, so that a conf
 import itertools
 import statistics
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,7 @@ from harness.tuning.resources import MIN_LAG
 from harness.tuning.search import Search
 from harness.workflows.setup import Data, Setup, resolve
 
-TRIALS = 40
+TRIALS, ORDERS = 40, 50
 Rule = Callable[[Pruner, Curve], bool]
 
 
@@ -43,7 +43,14 @@ RULES: dict[str, Rule] = {
     "median": median_rule,
     "default": Pruner.prune,
 }
-COMPARED = (("random", "none"), ("random", "median"), ("random", "default"), ("tpe", "default"))
+
+
+def follow(trial: RunRecord, epochs: Iterable[Epoch], rule: str, pruner: Pruner) -> None:
+    for epoch in epochs:
+        trial.curve.epochs.append(epoch)
+        if RULES[rule](pruner, trial.curve):
+            trial.state = "pruned"
+            return
 
 
 class Bench:
@@ -77,12 +84,18 @@ class Bench:
             trial = RunRecord(
                 state="complete", trial=number, fold=0, seed=seed, config=config, threads=1, params=params
             )
-            for epoch in self.epochs(config, seed):
-                trial.curve.epochs.append(epoch)
-                if RULES[rule](pruner, trial.curve):
-                    trial.state = "pruned"
-                    break
+            follow(trial, self.epochs(config, seed), rule, pruner)
             ended[number] = trial
+            yield trial
+
+    def replay(self, whole: list[RunRecord], rule: str, order: int) -> Iterator[RunRecord]:
+        """An unpruned random search in another order, and pruned: that costs no training."""
+        known: list[list[float] | None] = []
+        for index in [0, *1 + np.random.default_rng(order).permutation(len(whole) - 1)]:
+            pruner = Pruner(list(filter(None, known[: max(0, len(known) + 1 - MIN_LAG)])), self.metric)
+            trial = whole[index].model_copy(update={"curve": Curve()})
+            follow(trial, whole[index].curve.epochs, rule, pruner)
+            known.append(best_so_far(trial.curve, self.metric) if trial.state == "complete" else None)
             yield trial
 
     def best(self, trials: list[RunRecord]) -> float:
@@ -90,28 +103,38 @@ class Bench:
         return max((best[1].val_score for best in found if best), key=self.metric.gain)
 
 
-def within(budget: float, trials: Iterator[RunRecord]) -> Iterator[RunRecord]:
+def within(budget: float, trials: Iterable[RunRecord]) -> list[RunRecord]:
     """The trials that end within so many epochs."""
+    ended = []
     for trial in trials:
         if (budget := budget - len(trial.curve.epochs)) < 0:
-            return
-        yield trial
+            break
+        ended.append(trial)
+    return ended
+
+
+def epochs(trials: Iterable[RunRecord]) -> int:
+    return sum(len(trial.curve.epochs) for trial in trials)
 
 
 def main(dataset: str, model: str, seeds: list[int]) -> None:
     bench = Bench(dataset, model)
-    whole = [list(itertools.islice(bench.search("random", "none", seed), TRIALS)) for seed in seeds]
-    budgets = [sum(len(trial.curve.epochs) for trial in trials) for trials in whole]
+    whole = {seed: list(itertools.islice(bench.search("random", "none", seed), TRIALS)) for seed in seeds}
+    print(f"{model} on {dataset}: the best validation {bench.metric.name}, as a mean over {len(seeds)} search seeds")
 
     def show(title: str, searches: list[list[RunRecord]]) -> None:
-        scores = [bench.best(trials) for trials in searches]
-        each, mean = ", ".join(map(bench.metric.format, scores)), bench.metric.format(float(np.mean(scores)))
-        print(f"{title:44} {mean} ({each}) in {np.mean(list(map(len, searches))):.0f} trials", flush=True)
+        score, trials, spent = (np.mean(list(map(each, searches))) for each in (bench.best, len, epochs))
+        print(f"  {title:50} {score:.4f} in {trials:.0f} trials and {spent:.0f} epochs", flush=True)
 
-    show(f"{model} on {dataset}: random, {np.mean(budgets):.0f} epochs", whole)
-    for sampler, rule in COMPARED:
-        pairs = zip(seeds, budgets, strict=True)
-        show(f"  a third: {sampler}, {rule}", [list(within(b / 3, bench.search(sampler, rule, s))) for s, b in pairs])
+    show("random, unpruned", list(whole.values()))
+    for rule in RULES:
+        orders = [list(bench.replay(trials, rule, order)) for trials in whole.values() for order in range(ORDERS)]
+        thirds = np.repeat([epochs(trials) / 3 for trials in whole.values()], ORDERS)
+        show(f"pruner {rule}, in {ORDERS} orders", orders)
+        show(f"pruner {rule}, in {ORDERS} orders, a third", list(map(within, thirds, orders)))
+    for sampler in ("random", "tpe"):
+        found = [within(epochs(trials) / 3, bench.search(sampler, "default", seed)) for seed, trials in whole.items()]
+        show(f"sampler {sampler}, pruner default, a third", found)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Training passes on one thread: seconds, the share of the matrix-product rate, and the ratio to plain forms."""
 
+import gc
 import time
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
@@ -80,6 +81,7 @@ def epoch_seconds(run: Run, *steps: Step) -> list[float]:
     whole = batches(run)
     for step in steps:
         step(whole[-1])
+    gc.freeze()  # as a worker does
     count = max(1, round(SECONDS / timed(steps[0], whole[:1])))
     rounds = [[timed(step, batches(run)[:count]) for step in steps] for _ in range(ROUNDS)]
     return (np.min(rounds, 0) * sum(map(len, whole)) / sum(map(len, whole[:count]))).tolist()
@@ -121,11 +123,11 @@ def cases(models: Iterable[str]) -> list[Case]:
     ]
 
 
-def main() -> None:
+def main(models: Iterable[str] = ()) -> None:
     torch.set_num_threads(1)
     peak = peak_flops()
     print(f"A large matrix product reaches {peak / 1e9:.0f} GFLOP/s.")
-    for name, shape, dataset, settings in cases(registry.builtin()):
+    for name, shape, dataset, settings in cases(list(models or registry.builtin())):
         run = start(name, dataset, **settings)
         forms, schema = {"ours": ours(run), "stock layers": ours(run, plain=True)}, run.loader.schema
         if name in padded.MODELS:

@@ -6,12 +6,14 @@ from harness.data.dataset import Dataset
 from harness.ingest.assemble import assemble
 from harness.ingest.source import Source
 
-WORDS = ("oh", "you", "know", "that", "is", "really", "not", "what", "we", "said", "about", "the", "wedding", "okay")
+VOCABULARY = 1000  # numbers stand for words, as tokenizers keep most of these whole
 
 
 def texts(count: int, random: np.random.Generator) -> list[str]:
-    """MELD's turns have 11 tokens on average, and a long tail."""
-    return [" ".join(random.choice(WORDS, 1 + int(length))) for length in random.gamma(1.7, 6.2, count)]
+    """MELD's turns have 11 tokens on average, and a long tail. Words are as common as Zipf's law has it."""
+    lengths, weights = 1 + random.gamma(1.7, 6.2, count).astype(int), 1 / np.arange(1, VOCABULARY + 1)
+    words = random.choice(VOCABULARY, lengths.sum(), p=weights / weights.sum()).astype(str)
+    return [" ".join(turn) for turn in np.split(words, lengths.cumsum()[:-1])]
 
 
 def dialogues(shape: str, random: np.random.Generator) -> list[np.ndarray]:

@@ -1,6 +1,7 @@
 """The manual's commands run, and what it says of the models is what their cards say."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,24 +10,27 @@ from harness import __main__, registry, space
 from tests.commands import harness, in_process, write_table
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+REFERENCE = ROOT / "reports/reference"
+PAGES = [ROOT / "README.md", REFERENCE / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, kind):
     return re.findall(rf"```{kind}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_commands_run(page, tmp_path):
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_commands_run(page, tmp_path, tiny_encoder):
     lines = re.findall(r"^python -m harness\.(.*?)(?: +#.*)?$", "".join(blocks(page, "sh")), re.MULTILINE)
     with in_process(tmp_path):
         for name in ("dialogues.csv", "new.csv"):
             write_table(name, 10)
+        shutil.copytree(REFERENCE / "meld/configs", "reports/reference/meld/configs")
         if page.name == "extending.md":
             Path("my_model.py").write_text(blocks(page, "python")[0])
         for line in lines:
             # One epoch, and in place of a download the demo.
-            quick = line.replace("meld", "demo") + " --epochs 1" * line.startswith("sweep")
+            quick = re.sub(r" meld\b(?!/)", " demo", line) + " --epochs 1" * line.startswith("sweep")
+            quick += f" --set encoder={tiny_encoder}" * ("--model emoberta" in line)
             harness(quick.replace("--model all", "--model lmf"))
         if page.name == "data.md":
             exec(blocks(page, "python")[0], found := {})

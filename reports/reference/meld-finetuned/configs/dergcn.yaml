@@ -1,0 +1,39 @@
+model: dergcn
+dataset: meld
+fold: 0
+trial: 17
+val_score: 0.6318392519335528
+seed: 0
+epochs: 60
+threads: 1
+modalities: null
+encoders:
+  text: ../../../../runs/meld-finetuned/_encoders/emoberta-2ed8c995
+  entities: dslim/bert-base-NER
+config:
+  lr: 0.0011448897501686317
+  weight_decay: 4.487486047866256e-06
+  batch_size: 32
+  class_weighting: 0.40027917793904055
+  patience: 5
+  width: 200
+  graph_width: 100
+  window: 2
+  dropout: 0.3200103501070912
+  input_dropout: 0.40226095676968454
+  node_mask_rate: 0.2726827489999534
+  edge_mask_rate: 0.49719164558287515
+  margin: 0.5579707437200974
+  lambda_node: 0.13340283062184644
+  lambda_edge: 0.012342369468149044
+  lambda_triplet: 0.08878256085887365
+  lambda_norm: 0.00016287890515273394
+  classify_masked: true
+  context: bigru
+  fusion: cross_modal
+  speakers: true
+  events: true
+  smgae: true
+  mit: true
+  triplet: true
+  residual: true

@@ -1,0 +1,21 @@
+model: emoberta
+dataset: meld
+fold: 0
+trial: 0
+val_score: null
+seed: 0
+epochs: 2
+threads: 1
+modalities: null
+encoders: {}
+config:
+  lr: 4.0e-05
+  weight_decay: 0.01
+  batch_size: 32
+  class_weighting: 0.0
+  patience: 2
+  encoder: FacebookAI/roberta-base
+  context_tokens: 48
+  dropout: 0.1
+  context: none
+  names: false

@@ -1,0 +1,20 @@
+model: compm
+dataset: meld
+fold: 0
+trial: 0
+val_score: null
+seed: 0
+epochs: 1
+threads: 1
+modalities: null
+encoders: {}
+config:
+  lr: 0.0001
+  weight_decay: 0.01
+  batch_size: 32
+  class_weighting: 0.0
+  patience: 2
+  encoder: sentence-transformers/all-MiniLM-L6-v2
+  context_tokens: 48
+  dropout: 0.3
+  memory: frozen

@@ -1,0 +1,32 @@
+model: gcal
+dataset: meld
+fold: 0
+trial: 15
+val_score: 0.5971007534411706
+seed: 0
+epochs: 100
+threads: 1
+modalities: null
+encoders:
+  text: FacebookAI/roberta-base
+config:
+  lr: 0.0017565291347938358
+  weight_decay: 4.8580550818263836e-05
+  batch_size: 32
+  class_weighting: 0.0
+  patience: 5
+  width: 128
+  heads: 4
+  window: 2
+  learned_positions: 4
+  dropout: 0.39707662460721865
+  input_dropout: 0.011661576925533018
+  lambda_adversary: 0.3773524237921782
+  tau: 0.08140275921180556
+  balance_power: 0.3284166171666615
+  label_graph: true
+  adversary: true
+  balance: true
+  label_attention: true
+  global_attention: true
+  multi_head: true

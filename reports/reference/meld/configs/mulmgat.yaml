@@ -1,0 +1,35 @@
+model: mulmgat
+dataset: meld
+fold: 0
+trial: 0
+val_score: null
+seed: 0
+epochs: 5
+threads: 1
+modalities: null
+encoders:
+  words: sentence-transformers/all-MiniLM-L6-v2
+config:
+  lr: 0.001
+  weight_decay: 0.0
+  batch_size: 64
+  class_weighting: 0.0
+  patience: 5
+  cells: 128
+  emotion_width: 64
+  heads: 8
+  tokens: 24
+  token_width: 128
+  text_cells: 256
+  dropout: 0.3
+  augmentation_rate: 0.25
+  alpha: 2.0
+  gender_weight: 1.0
+  sampling_power: 1.0
+  branch_share: 0.5
+  signals: true
+  augmentation: true
+  eed: true
+  gender: true
+  sememnn: true
+  gat: true

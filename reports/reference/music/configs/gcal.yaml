@@ -1,0 +1,32 @@
+model: gcal
+dataset: ../../../../data/music
+fold: 0
+trial: 0
+val_score: 0.7285223367697594
+seed: 0
+epochs: 100
+threads: 1
+modalities: null
+encoders:
+  audio: stored
+config:
+  lr: 0.001
+  weight_decay: 0.0
+  batch_size: 32
+  class_weighting: 0.0
+  patience: 8
+  width: 128
+  heads: 4
+  window: 2
+  learned_positions: 4
+  dropout: 0.3
+  input_dropout: 0.1
+  lambda_adversary: 0.1
+  tau: 0.1
+  balance_power: 1.0
+  label_graph: true
+  adversary: true
+  balance: true
+  label_attention: true
+  global_attention: true
+  multi_head: true

@@ -1,0 +1,32 @@
+model: gcal
+dataset: ../../../../data/paintings
+fold: 0
+trial: 19
+val_score: 0.3564351711080795
+seed: 0
+epochs: 100
+threads: 1
+modalities: null
+encoders:
+  visual: microsoft/resnet-50
+config:
+  lr: 0.002271520926764408
+  weight_decay: 0.0006144415600859235
+  batch_size: 32
+  class_weighting: 0.0
+  patience: 8
+  width: 128
+  heads: 4
+  window: 2
+  learned_positions: 4
+  dropout: 0.48982505636492923
+  input_dropout: 0.4571592781104601
+  lambda_adversary: 0.33184341965905245
+  tau: 0.01895761112295096
+  balance_power: 0.5192488437498621
+  label_graph: true
+  adversary: true
+  balance: true
+  label_attention: true
+  global_attention: true
+  multi_head: true

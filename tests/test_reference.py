@@ -1,0 +1,62 @@
+"""The committed benchmark can be made again, and the pages that quote it agree with it."""
+
+import csv
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+import typer
+
+from harness import __main__, registry, space
+from harness.study.frozen import Frozen
+
+ROOT = Path(__file__).parent.parent
+REFERENCE = ROOT / "reports/reference"
+STUDIES = sorted(path.parent.name for path in REFERENCE.glob("*/results.csv"))
+
+
+def read(path):
+    with path.open(newline="", encoding="utf-8") as stream:
+        return list(csv.DictReader(stream))
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_remake_asks_for_every_row_with_options_that_exist(study, tmp_path):
+    (tmp_path / "python").write_text('#!/usr/bin/env bash\nprintf "%q " "$@"; echo')
+    (tmp_path / "python").chmod(0o755)
+    path = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    lines = subprocess.check_output([REFERENCE / "remake", study], env=path, cwd=tmp_path, text=True).splitlines()
+    commands, asked = typer.main.get_command(__main__.application()).commands, {}
+    for _, module, *words in map(shlex.split, lines):
+        options = commands[module.removeprefix("harness.")].make_context(module, words).params
+        if module == "harness.sweep":
+            labels = (options["label"] or options["model"]).split(",")
+            asked |= dict.fromkeys(labels, (options["trials"], options["seeds"]))
+    trials, finals = (
+        [row["model"] for row in read(REFERENCE / study / name)] for name in ("trials.csv", "results.csv")
+    )
+    assert asked == {label: (trials.count(label), finals.count(label)) for label in finals}
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_each_row_has_a_configuration_that_its_model_accepts(study):
+    for label in {row["model"] for row in read(REFERENCE / study / "results.csv")}:
+        frozen = Frozen.load(REFERENCE / study / "configs" / f"{label}.yaml")
+        assert space.check(registry.find(frozen.model).config, frozen.config, label) == frozen.config
+
+
+def test_meld_has_every_model():
+    assert {row["model"] for row in read(REFERENCE / "meld/results.csv")} == set(registry.builtin())
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", REFERENCE / "README.md"], ids=["top", "reference"])
+def test_every_quoted_mean_and_spread_is_in_a_reference_table(page):
+    def scores(text):
+        return set(re.findall(r"\d+\.\d+ ± \d+\.\d+", text.replace("*", "")))
+
+    quoted = scores(page.read_text(encoding="utf-8"))
+    tables = "\n".join(path.read_text(encoding="utf-8") for path in REFERENCE.glob("*/tables/*.md"))
+    assert quoted and quoted <= scores(tables)

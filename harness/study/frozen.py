@@ -23,7 +23,7 @@ class Frozen(BaseModel):
     epochs: int | None = Field(default=None, ge=1)
     threads: int | None = Field(default=None, ge=1)
     modalities: list[str] | None = None
-    encoders: dict[str, str | None] = {}  # likewise
+    encoders: dict[str, str | None] = {}  # names, or paths relative to this file
     config: dict[str, Any] = {}
 
     def text(self) -> str:

@@ -77,8 +77,9 @@ def ablate(
                     warn(f"Skipped {row.record.label}, {variant.record.name}: {variant.record.skipped}.")
         if not plans:
             raise UserError("There is no ablation to run: no finished row declares one that this data supports.")
-        resources = compute.divide(0, sum(plan.unfinished for plan in plans), max(plan.job.threads for plan in plans))
-        err.print(f"{sum(plan.unfinished for plan in plans)} runs to go, {resources.workers} at a time.")
+        left = sum(plan.unfinished for plan in plans)
+        resources = compute.divide(0, left, max(plan.job.threads for plan in plans))
+        err.print(f"{left} runs to go, {resources.workers} at a time.")
         compute.run(study, plans, used, resources)
     prefix = f"ablation-{rows[0].folder.name}-" if len(rows) == 1 else "ablation"
     reporting.quick(study, "Ablations", prefix)

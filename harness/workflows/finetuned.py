@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from filelock import FileLock
-
 from harness import pretrained
 from harness.errors import UserError
 from harness.files import atomic, digest_files, write_text
@@ -46,7 +44,7 @@ def _exported(row: Row, run: RunRecord) -> Path:
     """It lies outside the row's folder, so that the rows which read it outlive a new winner or --redo."""
     checkpoint = row.run_folder(0, run.seed) / "model.safetensors"
     target = row.study.folder / "_encoders" / f"{row.folder.name}-{digest_files([checkpoint])[:8]}"
-    with FileLock(row.study.folder / "_locks" / "_encoders"):
+    with row.study.lock("_encoders"):
         if not target.exists():
             with atomic(target) as draft:
                 _save(run.config["encoder"], checkpoint, draft)

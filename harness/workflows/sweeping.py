@@ -71,9 +71,9 @@ def choose(request: Request, *, gpu: bool) -> tuple[dict[str, Setup], list[str]]
         if label.startswith("_") or label.casefold() == "study.json":
             raise UserError(f"A study keeps the name {label!r} for its own files. Give the row another with --as.")
     data = Data.open(request.dataset, start.encoders, start.modalities)
+    amendments = request.space_file, Space(defaults=start.config)
     setups, skipped = {}, []
     for entry, fixed in zip(entries, _fixed_for(entries, request.fixed), strict=True):
-        amendments = request.space_file, Space(defaults=start.config)
         space = resolve(entry, data, fixed, gpu=gpu, epochs=start.epochs, amendments=amendments)
         try:
             setups[request.label or entry.name] = Setup.of(entry, data, space)

@@ -52,8 +52,9 @@ def test_the_main_table(folder):
     assert re.fullmatch(r"\d+\.\d", one_seed["W-F1"]) and one_seed["n"] == "1"
     assert untested["W-F1"] == DASH != untested["Val."]
     notes = (folder / "results.md").read_text()
-    for fact in ("Budgets are unequal", "Inputs differ", "authors' code: LR-GCN", "and had one modality", "Holm"):
+    for fact in ("Budgets are unequal", "Inputs differ", "authors' code: LR-GCN", "Holm"):
         assert fact in notes
+    assert "LMF read audio (as given), and had one modality" in notes
     assert "0.0" in read_rows(folder / "tables/classes.csv")[1].values()  # a class that is never predicted
 
 

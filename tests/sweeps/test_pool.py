@@ -101,7 +101,7 @@ def test_gpu_memory_errors_are_retried_alone(here, monkeypatch):
     ],
 )
 def test_resources(capacity, trials, options, expected):
-    resources = divide(capacity, trials or 0, 100, *options)
+    resources = divide(capacity, trials, 100, *options)
     assert (resources.workers, resources.threads, resources.gpus) == expected
 
 

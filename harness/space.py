@@ -8,6 +8,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from harness.errors import UserError, unknown
+from harness.registry import plain
 
 Settings = dict[str, Any]
 
@@ -135,7 +136,7 @@ def resolve(space: Space, config: type[BaseModel], fixed: Settings, *, name: str
     """The space for one dataset and machine: whole, typed and checked. A fixed setting is not searched."""
     for other in (*space.datasets.values(), space.without_gpu, *(a.set for a in space.ablations.values())):
         check(config, space.defaults | _without(other, ["epochs"]), f"The search space of {name}")
-    published = space.datasets.get(family.rstrip("4"), {})  # four-class IEMOCAP has IEMOCAP's settings
+    published = {plain(key): values for key, values in space.datasets.items()}.get(plain(family), {})
     overrides = published | ({} if gpu else space.without_gpu)
     epochs = overrides.pop("epochs", space.epochs)
     if not isinstance(epochs, int) or epochs < 1:

@@ -2,6 +2,7 @@ import pytest
 
 from harness import registry, space
 from harness.errors import UserError
+from harness.ingest.labels import family_of
 
 
 def resolve(tmp_path, text="", fixed=None, name="dergcn", family="meld", gpu=False):
@@ -41,12 +42,21 @@ def test_values_take_their_settings_type_and_a_fixed_one_is_not_searched(tmp_pat
 
 
 def test_defaults_follow_the_dataset_the_machine_and_then_the_user(tmp_path):
-    assert resolve(tmp_path, name="dialoguernn", family="iemocap4").defaults["state"] == 500
+    assert (
+        resolve(tmp_path, name="dialoguernn", family=family_of(["Ang", "hap", "neu", "sad"])).defaults["state"] == 500
+    )
     assert resolve(tmp_path, "defaults: {state: 7}", name="dialoguernn", family="iemocap").defaults["state"] == 7
     assert [resolve(tmp_path, name="emoberta", gpu=gpu).defaults["context_tokens"] for gpu in (True, False)] == [
         512,
         48,
     ]
+
+
+@pytest.mark.parametrize(("key", "family"), [("calls2024", "calls2024"), ("My-Calls", "my_calls"), ("MELD", "meld")])
+def test_defaults_for_a_dataset_reach_it_whatever_its_name(tmp_path, key, family):
+    text = f"datasets: {{{key}: {{window: 17}}}}"
+    assert resolve(tmp_path, text, family=family).defaults["window"] == 17
+    assert resolve(tmp_path, text, family=f"{family}4").defaults["window"] != 17
 
 
 def test_epochs_follow_the_machine_and_then_the_user(tmp_path):

@@ -42,6 +42,12 @@ def unify(names: list[str]) -> list[str]:
 
 
 def family_of(classes: list[str]) -> str | None:
+    """The known corpus whose published settings suit these classes."""
+    corpus = _corpus(classes)
+    return "iemocap" if corpus == "iemocap4" else corpus
+
+
+def _corpus(classes: list[str]) -> str | None:
     """The known corpus that has exactly these classes."""
     found = {fold_case(name) for name in classes}
     return next((key for key, order in CLASS_ORDERS.items() if set(map(fold_case, order)) == found), None)
@@ -50,7 +56,7 @@ def family_of(classes: list[str]) -> str | None:
 def _from_names(source: Source) -> Labels:
     names = unify(source.columns["label"])
     found = sorted(set(names) - {""}, key=lambda name: (len(name) * name.isdigit(), fold_case(name)))
-    classes = source.classes or CLASS_ORDERS.get(family_of(found) or "", found)
+    classes = source.classes or CLASS_ORDERS.get(_corpus(found) or "", found)
     position = {fold_case(name): index for index, name in enumerate(classes)}
     index = {name: position[fold_case(name)] for name in found} | {"": -1}
     return Labels("single", classes, np.array([index[name] for name in names], dtype=np.int64))

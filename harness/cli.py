@@ -1,6 +1,7 @@
 """What the commands share: their options, and how they end. Nothing slow is imported here."""
 
 import functools
+import inspect
 import io
 import shlex
 import signal
@@ -31,25 +32,35 @@ GpusPerTrial = Annotated[
 ]
 Address = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Join a running Ray cluster, or `auto`.")]
 
-
-def _encoder(text: str) -> Any:
-    return typer.Option(metavar="NAME", help=text)
-
-
-TextEncoder = Annotated[
-    str | None,
-    _encoder("A hub name, a folder, an EmoBERTa row, or `stored` features.  [default: FacebookAI/roberta-base]"),
-]
-AudioEncoder = Annotated[str | None, _encoder("Likewise for speech.  [default: facebook/wav2vec2-base-960h]")]
-ImageEncoder = Annotated[str | None, _encoder("Likewise for images and video.  [default: microsoft/resnet-50]")]
-WordVectors = Annotated[str | None, _encoder("A GloVe file, or a model whose token table is used.")]
-EntityModel = Annotated[str | None, _encoder("Finds the names in events.  [default: dslim/bert-base-NER]")]
-Spectrogram = Annotated[str | None, typer.Option(metavar="SIZES", help="Any of bands=384,frames=256,dft=8000,hop=400.")]
+Encoders = dict[str, str | None]
+ENCODER_OPTIONS = {  # by the field of `inputs.Encoders` that each sets
+    "text": (
+        "--text-encoder",
+        "A hub name, a folder, an EmoBERTa row, or `stored` features.  [default: FacebookAI/roberta-base]",
+    ),
+    "audio": ("--audio-encoder", "Likewise for speech.  [default: facebook/wav2vec2-base-960h]"),
+    "visual": ("--image-encoder", "Likewise for images and video.  [default: microsoft/resnet-50]"),
+    "words": ("--word-vectors", "A GloVe file, or a model whose token table is used."),
+    "entities": ("--entity-model", "Finds the names in events.  [default: dslim/bert-base-NER]"),
+    "spectrogram": ("--spectrogram", "Any of bands=384,frames=256,dft=8000,hop=400."),
+}
 
 
-def encoders(*given: str | None) -> dict[str, str | None]:
-    """The encoder options, in the order in which they are declared above."""
-    return dict(zip(("text", "audio", "visual", "words", "entities", "spectrogram"), given, strict=True))
+def with_encoders(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command an option per encoder, and pass their values as its first argument."""
+
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        command({key: options.pop(key) for key in ENCODER_OPTIONS}, **options)
+
+    _, *parameters = inspect.signature(command).parameters.values()
+    for key, (flag, text) in ENCODER_OPTIONS.items():
+        option = Annotated[
+            str | None, typer.Option(flag, metavar="SIZES" if key == "spectrogram" else "NAME", help=text)
+        ]
+        parameters.append(inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option))
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]  # Typer reads it
+    return run
 
 
 def split(listed: str | None) -> list[str] | None:

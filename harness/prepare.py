@@ -8,7 +8,9 @@ import typer
 from harness import cli
 
 
+@cli.with_encoders
 def command(
+    encoders: cli.Encoders,
     source: Annotated[str, typer.Argument(help="demo, meld, emorynlp, or a source file or folder.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write a folder that needs no cache.")] = None,
     model: Annotated[
@@ -17,12 +19,6 @@ def command(
     modalities: cli.Modalities = None,
     four_classes: Annotated[bool, typer.Option("--four-classes", help="IEMOCAP: hap+exc, sad, neu, ang.")] = False,
     leave_session_out: Annotated[bool, typer.Option("--leave-session-out", help="IEMOCAP: five folds.")] = False,
-    text_encoder: cli.TextEncoder = None,
-    audio_encoder: cli.AudioEncoder = None,
-    image_encoder: cli.ImageEncoder = None,
-    word_vectors: cli.WordVectors = None,
-    entity_model: cli.EntityModel = None,
-    spectrogram: cli.Spectrogram = None,
 ) -> None:
     """Check a dataset, extract its features, and summarise it.
 
@@ -32,7 +28,6 @@ def command(
     from harness.workflows.preparing import prepare
 
     dataset = open_dataset(source, four_classes=four_classes, leave_session_out=leave_session_out)
-    encoders = cli.encoders(text_encoder, audio_encoder, image_encoder, word_vectors, entity_model, spectrogram)
     prepare(dataset, encoders, cli.split(modalities), model, out)
 
 

@@ -8,7 +8,9 @@ import typer
 from harness import cli
 
 
+@cli.with_encoders
 def command(
+    encoders: cli.Encoders,
     model: Annotated[str | None, typer.Option(metavar="NAMES", help="NAME[,NAME], all, or your own FILE.py.")] = None,
     dataset: cli.Dataset = None,
     config: cli.Config = None,
@@ -35,12 +37,6 @@ def command(
     concurrency: cli.Concurrency = None,
     gpus_per_trial: cli.GpusPerTrial = None,
     address: cli.Address = None,
-    text_encoder: cli.TextEncoder = None,
-    audio_encoder: cli.AudioEncoder = None,
-    image_encoder: cli.ImageEncoder = None,
-    word_vectors: cli.WordVectors = None,
-    entity_model: cli.EntityModel = None,
-    spectrogram: cli.Spectrogram = None,
     fetch_only: Annotated[
         bool, typer.Option("--fetch-only", help="Check the request and download what it needs.")
     ] = False,
@@ -56,12 +52,11 @@ def command(
     if model or not config:
         registry.find_all(model or "")  # a misspelt name is refused before any slow import
 
-    from harness.space import parse_settings
+    from harness.settings import parse_settings
     from harness.study.frozen import Frozen
     from harness.workflows import sweeping
     from harness.workflows.execution import Placement
 
-    encoders = cli.encoders(text_encoder, audio_encoder, image_encoder, word_vectors, entity_model, spectrogram)
     start = (Frozen.load(config) if config else Frozen()).overridden(
         encoders, model=model, dataset=dataset, epochs=epochs, modalities=cli.split(modalities)
     )

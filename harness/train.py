@@ -8,7 +8,9 @@ import typer
 from harness import cli
 
 
+@cli.with_encoders
 def command(
+    encoders: cli.Encoders,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="A model, or your own FILE.py.")] = None,
     dataset: cli.Dataset = None,
     config: cli.Config = None,
@@ -18,12 +20,6 @@ def command(
     modalities: cli.Modalities = None,
     threads: Annotated[int | None, typer.Option(min=1, max=256, help="[default: the machine's, up to 4]")] = None,
     cpu: Annotated[bool, typer.Option("--cpu", help="Leave any GPU alone.")] = False,
-    text_encoder: cli.TextEncoder = None,
-    audio_encoder: cli.AudioEncoder = None,
-    image_encoder: cli.ImageEncoder = None,
-    word_vectors: cli.WordVectors = None,
-    entity_model: cli.EntityModel = None,
-    spectrogram: cli.Spectrogram = None,
     as_json: Annotated[bool, typer.Option("--json", help="End with the result as one JSON object.")] = False,
 ) -> None:
     """Train one configuration and give its validation score, without Ray.
@@ -37,11 +33,10 @@ def command(
     if model:
         registry.find(model)  # a misspelt name is refused before any slow import
 
-    from harness.space import parse_settings
+    from harness.settings import parse_settings
     from harness.study.frozen import Frozen
     from harness.workflows.training import train
 
-    encoders = cli.encoders(text_encoder, audio_encoder, image_encoder, word_vectors, entity_model, spectrogram)
     wanted = (Frozen.load(config) if config else Frozen()).overridden(
         encoders,
         model=model,

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from harness import __main__, registry, space
+from harness import __main__, registry, settings
 from harness.study.frozen import Frozen
 
 ROOT = Path(__file__).parent.parent
@@ -45,7 +45,7 @@ def test_remake_asks_for_every_row_with_options_that_exist(study, tmp_path):
 def test_each_row_has_a_configuration_that_its_model_accepts(study):
     for label in {row["model"] for row in read(REFERENCE / study / "results.csv")}:
         frozen = Frozen.load(REFERENCE / study / "configs" / f"{label}.yaml")
-        assert space.check(registry.find(frozen.model).config, frozen.config, label) == frozen.config
+        assert settings.check(registry.find(frozen.model).config, frozen.config, label) == frozen.config
 
 
 def test_meld_has_every_model():

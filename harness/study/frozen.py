@@ -8,14 +8,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from harness.errors import UserError
 from harness.files import located
-from harness.space import explain, read_yaml
+from harness.settings import explain, read_yaml
 
 
 class Frozen(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     model: str | None = None
-    dataset: str | None = None  # a known name, or a path relative to this file
+    dataset: str = "demo"  # a known name, or a path relative to this file
     fold: int = Field(default=0, ge=0)
     trial: int | None = None
     val_score: float | None = None
@@ -48,6 +48,6 @@ class Frozen(BaseModel):
             raise UserError(f"{path}: {explain(error)}.") from error
         if frozen.model and frozen.model.endswith(".py"):
             frozen.model = str(path.parent / frozen.model)
-        frozen.dataset = frozen.dataset and located(frozen.dataset, path.parent)
+        frozen.dataset = located(frozen.dataset, path.parent)
         frozen.encoders = {key: name and located(name, path.parent) for key, name in frozen.encoders.items()}
         return frozen

@@ -12,7 +12,8 @@ from harness.ingest import features
 from harness.ingest.locate import open_dataset
 from harness.inputs import Encoders
 from harness.registry import Entry
-from harness.space import Settings, Space
+from harness.settings import Settings
+from harness.space import Space
 from harness.training.job import Job
 from harness.workflows import finetuned
 

@@ -11,7 +11,8 @@ from harness.analysis import publish
 from harness.console import err, out, warn
 from harness.errors import RunError, UnsupportedError, UserError, unknown
 from harness.registry import Entry
-from harness.space import Settings, Space
+from harness.settings import Settings
+from harness.space import Space
 from harness.study.folder import Study
 from harness.study.frozen import Frozen
 from harness.tracking import process, store
@@ -41,10 +42,6 @@ class Request:
     redo: bool
     placement: Placement
 
-    @property
-    def dataset(self) -> str:
-        return self.start.dataset or "demo"
-
 
 def _fixed_for(entries: Sequence[Entry], fixed: Settings) -> list[Settings]:
     """Among several models, a setting goes to those that have it; `MODEL.KEY` goes to one alone."""
@@ -70,7 +67,7 @@ def choose(request: Request, *, gpu: bool) -> tuple[dict[str, Setup], list[str]]
     for label in (request.label or entry.name for entry in entries):
         if label.startswith("_") or label.casefold() == "study.json":
             raise UserError(f"A study keeps the name {label!r} for its own files. Give the row another with --as.")
-    data = Data.open(request.dataset, start.encoders, start.modalities)
+    data = Data.open(start.dataset, start.encoders, start.modalities)
     amendments = request.space_file, Space(defaults=start.config)
     setups, skipped = {}, []
     for entry, fixed in zip(entries, _fixed_for(entries, request.fixed), strict=True):
@@ -132,11 +129,10 @@ def sweep(request: Request) -> None:
             warn(line)
 
         entered, plans = [], []
+        source, hardware = request.start.dataset, compute.describe()
         for label, job in jobs.items():
             setup = setups[label]
-            row = rows.enter(
-                study, label, setup, job, budget, source=request.dataset, hardware=compute.describe(), redo=request.redo
-            )
+            row = rows.enter(study, label, setup, job, budget, source=source, hardware=hardware, redo=request.redo)
             entered.append(row)
             alone, lag = compute.needs_own_gpu(setup), resources.lag(searches)
             plans += [
@@ -146,7 +142,7 @@ def sweep(request: Request) -> None:
         if request.redo and study.reports.exists():
             publish.replace(study.reports, {})  # its tables show the discarded results
         if left := sum(plan.unfinished for plan in plans):
-            err.print(f"Study {record.name}: {left} runs to go, {resources.workers} at a time on {compute.describe()}.")
+            err.print(f"Study {record.name}: {left} runs to go, {resources.workers} at a time on {hardware}.")
 
         with process.mirrored(study, entered) as mirror:
             compute.run(study, plans, [setups[label] for label in jobs], resources)

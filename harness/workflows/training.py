@@ -19,7 +19,7 @@ def train(wanted: Frozen, *, cpu: bool = False) -> dict[str, Any]:
     if wanted.model is None:
         raise UserError("Name a model with --model, or give a --config file that does.")
     entry = registry.find(wanted.model)
-    data = Data.open(wanted.dataset or "demo", wanted.encoders, wanted.modalities)
+    data = Data.open(wanted.dataset, wanted.encoders, wanted.modalities)
     info = data.dataset.info
     if wanted.fold >= info.folds:
         raise UserError(f"{info.name} has no fold {wanted.fold}; it has {info.folds}, counted from 0.")

@@ -3,11 +3,11 @@
 import itertools
 from dataclasses import dataclass, replace
 
-from harness import space
 from harness.errors import UnsupportedError, unknown
 from harness.inputs import MODALITIES, MODALITY_OF
 from harness.registry import plain
-from harness.space import Ablation, Settings, Space
+from harness.settings import Settings, check
+from harness.space import Ablation, Space
 from harness.study.records import AblationRecord
 from harness.workflows.setup import Setup
 
@@ -40,9 +40,8 @@ def variants(setup: Setup) -> list[Variant]:
     found = []
     for position, (name, ablation) in enumerate(declared.items()):
         record = AblationRecord(name=name, title=ablation.title, group=ablation.group, position=position)
-        if lacking := [m for m in ablation.modalities or [] if m not in has] + [
-            n for n in ablation.needs if n not in met
-        ]:
+        lacking = [m for m in ablation.modalities or [] if m not in has] + [n for n in ablation.needs if n not in met]
+        if lacking:
             record.skipped = LACKS.get(lacking[0], f"no {lacking[0]} input")
         elif ablation.set and ablation.modalities in subsets:  # a change to one branch is compared with that branch
             record.reference = "+".join(ablation.modalities or [])
@@ -68,7 +67,7 @@ def apply(setup: Setup, variant: Variant, tuned: Settings) -> Setup | None:
     """The setup of a variant; or None, with the reason noted, if it cannot run or would change nothing."""
     if variant.record.skipped:
         return None
-    config = space.check(setup.entry.config, tuned | variant.ablation.set, f"The ablation {variant.record.name}")
+    config = check(setup.entry.config, tuned | variant.ablation.set, f"The ablation {variant.record.name}")
     data = replace(setup.data, modalities=variant.ablation.modalities or setup.data.modalities)
     try:
         changed = Setup.of(setup.entry, data, Space(epochs=setup.space.epochs, defaults=config))

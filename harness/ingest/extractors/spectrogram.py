@@ -4,17 +4,17 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from pydantic import Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from harness.data.dataset import Dataset
 from harness.errors import UserError
 from harness.ingest.features import Origin
-from harness.space import Strict, explain
+from harness.settings import explain
 
 FLOOR = 1e-6
 
 
-class Settings(Strict):
+class Settings(BaseModel, extra="forbid"):
     bands: int = Field(default=384, ge=2, le=1024)
     frames: int = Field(default=256, ge=2, le=4096)
     dft: int = Field(default=8000, ge=16, le=32768)

@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.analysis.render import latex, pages, plain
 from harness.analysis.render.pages import Figure, Report
 from harness.analysis.results import Results
-from harness.analysis.tables import ablations, appendix, comparison, cost, published, runs
+from harness.analysis.tables import ablations, appendix, breakdowns, comparison, cost, published, runs
 from harness.files import read_json, write_bytes, write_json
 from harness.metrics import REPORTED
 
@@ -31,7 +31,7 @@ def _figures(results: Results, importances: Importances | None) -> list[Figure]:
 def _report(results: Results, importances: Importances | None) -> Report:
     more = len(REPORTED[results.info.task]) > comparison.MAIN_METRICS
     compared = [comparison.main(results), *([comparison.main(results, every_metric=True)] if more else [])]
-    compared += [*comparison.significance(results), *comparison.per_class(results), *comparison.shifts(results)]
+    compared += [*comparison.significance(results), *breakdowns.per_class(results), *breakdowns.shifts(results)]
     return Report(
         title=f"Emotion recognition on {results.name}",
         key=results.study.record.name,

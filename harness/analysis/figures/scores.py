@@ -10,7 +10,7 @@ from harness.analysis import bootstrap
 from harness.analysis.figures import style
 from harness.analysis.render.pages import Figure
 from harness.analysis.results import Results
-from harness.analysis.tables.comparison import shift_scores
+from harness.analysis.tables.breakdowns import shift_scores
 from harness.analysis.tables.cost import run_seconds
 
 MAX_CONFUSION_CLASSES, MAX_ANNOTATED = 40, 10

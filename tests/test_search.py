@@ -56,3 +56,5 @@ def test_a_long_search_remembers_its_best_trial_and_no_more_than_300():
     search = Search(space, F1, "tpe", 0, 1)
     assert search.ready(599, ended)
     assert len(search.study.trials) == 299 and search.study.best_value == 0.9
+    rivals = search.suggest(599)[1].complete
+    assert len(rivals) == 275 and max(rivals) == [0.9]

@@ -18,7 +18,7 @@ from harness.study.records import RunRecord
 from harness.tuning.pruning import Pruner, best_so_far
 
 RANDOM_TRIALS = 6  # TPE samples at random until it knows this many
-# A suggestion takes longer for each trial that TPE knows, so a long search keeps only its best and its latest.
+# A suggestion takes longer for each trial that is known, so a long search keeps only its best and its latest.
 KEPT_BEST, KEPT_LATEST, FORGET_EVERY = 25, 175, 100
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -74,6 +74,8 @@ class Search:
         earlier = [trial for trial in trials[:-KEPT_LATEST] if trial.value is not None]
         self.study = optuna.create_study(direction="maximize")
         self.study.add_trials([*sorted(earlier, key=lambda trial: trial.values)[-KEPT_BEST:], *trials[-KEPT_LATEST:]])
+        best = sorted(self.complete[:-KEPT_LATEST], key=lambda scores: scores[-1])[-1:]
+        self.complete = best + self.complete[-KEPT_LATEST:]
 
     def suggest(self, number: int) -> tuple[dict[str, Any], Pruner]:
         ranges = self.space.ranges

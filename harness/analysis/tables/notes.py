@@ -33,7 +33,7 @@ def _by_fact(results: Results, facts: Callable[[RowRecord], Iterable[str]]) -> d
 
     def whom(found: list[str]) -> str:
         others = [result.title for result in results.rows if result.title not in found]
-        if len(found) < 2 or len(found) <= 2 * len(others):
+        if len(found) <= len(others) + 1:
             return listing(found)
         return f"All but {listing(others)}" if others else "Every model"
 

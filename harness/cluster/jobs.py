@@ -24,22 +24,8 @@ def submit(address: str, arguments: list[str], folder: Path, python: str, *, upl
         raise UserError(f"--folder must be an absolute path on the cluster, but is {folder}.")
     command = entrypoint(arguments, folder, python, upload=upload)
     if dry_run:
-        print(
-            shlex.join(
-                [
-                    "ray",
-                    "job",
-                    "submit",
-                    "--address",
-                    address,
-                    *["--working-dir", "."] * upload,
-                    "--",
-                    "bash",
-                    "-c",
-                    command,
-                ]
-            )
-        )
+        options = ["--address", address, *["--working-dir", "."] * upload]
+        print(shlex.join(["ray", "job", "submit", *options, "--", "bash", "-c", command]))
         return
 
     from ray.job_submission import JobStatus, JobSubmissionClient

@@ -30,7 +30,6 @@ class Recipe(BaseModel):
 class Feature:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.key = folder.name
         self.recipe = Recipe.model_validate_json((folder / "feature.json").read_bytes())
 
     @cached_property

@@ -47,11 +47,8 @@ def steps(task: Task, gpus: list[str]) -> Iterator[dict[str, Any]]:
             for _ in run.epochs():
                 outcome.curve = run.curve
                 if best := run.curve.best(run.metric):
-                    outcome.epoch, outcome.val_score, outcome.threshold = (
-                        best[0],
-                        best[1].val_score,
-                        best[1].threshold,
-                    )
+                    outcome.epoch, epoch = best
+                    outcome.val_score, outcome.threshold = epoch.val_score, epoch.threshold
                 yield {"outcome": outcome.model_dump_json()}
             model = run.model
         if task.folder:

@@ -131,8 +131,8 @@ def test_extraction_continues_after_an_interruption_and_ignores_batch_mates(tmp_
 
 
 def test_a_changed_clip_is_extracted_again_and_no_readable_clip_is_an_error(tmp_path):
-    first = extract(table_of_tones(tmp_path, [300, 400, 500]), {}, "spectrogram").key
-    assert extract(table_of_tones(tmp_path, [300, 400, 501]), {}, "spectrogram").key != first
+    first = extract(table_of_tones(tmp_path, [300, 400, 500]), {}, "spectrogram").folder
+    assert extract(table_of_tones(tmp_path, [300, 400, 501]), {}, "spectrogram").folder != first
     for path in tmp_path.glob("*.wav"):
         path.unlink()
     with pytest.raises(UserError, match=r"no row could be read.*0.wav is missing"):

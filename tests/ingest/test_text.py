@@ -31,7 +31,7 @@ def test_vectors_are_the_mean_of_each_text_alone_and_are_cached_by_content(tmp_p
     for row in np.flatnonzero(feature.present):
         plain = model(**tokenizer(TEXTS[row], truncation=True, return_tensors="pt")).last_hidden_state[0].mean(0)
         torch.testing.assert_close(torch.tensor(feature.values[row]), plain)
-    assert extract(table(tmp_path, "yyxxyx"), "text", text=tiny_encoder).key == feature.key
+    assert extract(table(tmp_path, "yyxxyx"), "text", text=tiny_encoder).folder == feature.folder
 
 
 def test_names_are_joined_from_their_words():

@@ -6,6 +6,7 @@ import yaml
 
 from harness.analysis.tables.table import DASH, Table, cells
 
+SCORES = Path(__file__).parent.parent / "published.yaml"
 COLUMNS = {
     "model": "Model",
     "iemocap": "IEMOCAP",
@@ -18,9 +19,7 @@ COLUMNS = {
 
 
 def published() -> Table:
-    quoted = yaml.load(
-        (Path(__file__).parent.parent / "published.yaml").read_bytes(), yaml.BaseLoader
-    )  # digits as given
+    quoted = yaml.load(SCORES.read_bytes(), yaml.BaseLoader)  # as text, so that the digits stay as given
     return Table(
         "published",
         "Published test weighted F1 in percent, quoted and not reproduced here. Features and protocols differ "

@@ -46,7 +46,7 @@ def in_process(folder, **options):
         with Progress(plans) as progress:
             drive(Pool(plans, resources, progress), **options)
 
-    no_mirror = contextlib.nullcontext(types.SimpleNamespace(up_to_date=True))
+    no_mirror = contextlib.nullcontext(types.SimpleNamespace(experiment="1"))
     with (
         contextlib.chdir(folder),
         mock.patch("harness.workflows.execution.Compute.run", run),

@@ -15,7 +15,8 @@ from harness.study.row import Row
 POLL_SECONDS = 3.0
 
 
-def follow(study: Study, rows: list[Row]) -> None:
+def follow(study: Study, rows: list[Row]) -> str:
+    """Returns the id of the study's experiment."""
     closed = threading.Event()  # also when the sweep is killed
 
     def wait_for_close() -> None:
@@ -40,7 +41,7 @@ def follow(study: Study, rows: list[Row]) -> None:
                     closed.wait(POLL_SECONDS)
                 last = True
                 mirror.sync(rows, running=False)
-            return
+            return mirror.experiment
         except Exception as error:  # locked, unreachable or deleted: try again, since the record has it all
             if last:
                 sys.exit(str(error).strip().splitlines()[0][:300])
@@ -51,4 +52,4 @@ if __name__ == "__main__":
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "15")
     found = Study(Path(sys.argv[1]))
-    follow(found, [Row(found, found.folder / name) for name in sorted(sys.argv[2:])])
+    print("\nexperiment", follow(found, [Row(found, found.folder / name) for name in sorted(sys.argv[2:])]))

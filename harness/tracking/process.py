@@ -1,5 +1,6 @@
 """Keep MLflow in a process of its own: it can neither slow a sweep down nor make it fail."""
 
+import re
 import shlex
 import subprocess
 import sys
@@ -17,7 +18,7 @@ AFTER_SIGNAL_SECONDS = 3
 
 
 class Status:
-    up_to_date = False
+    experiment: str | None = None  # its id, once MLflow is up to date
 
 
 @contextmanager
@@ -37,10 +38,13 @@ def mirrored(study: Study, rows: Sequence[Row], timeout: float | None = LAST_SYN
                 log.write("it did not answer in time")
             finally:
                 process.kill()
-            status.up_to_date = process.wait() == 0
-        if not status.up_to_date:
-            log.seek(0)
+            process.wait()
+        log.seek(0)
+        said = log.read()
+        if done := re.search(r"^experiment (\S+)$", said, re.MULTILINE):
+            status.experiment = done[1]
+        else:
             warn(
-                f"MLflow is not up to date: {(log.read().strip().splitlines() or ['it was stopped'])[-1]}\n"
+                f"MLflow is not up to date: {(said.strip().splitlines() or ['it was stopped'])[-1]}\n"
                 f"No result is lost. To catch up: harness report {shlex.quote(study.record.name)} --mlflow"
             )

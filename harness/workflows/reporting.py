@@ -41,10 +41,10 @@ def full(names: Sequence[str], target: Path | None, *, mlflow: bool) -> None:
     from harness.tuning.search import importances
 
     studies = list({study.folder: study for study in map(Study.find, names)}.values())
-    own_names = [folder_name(study.record.name) for study in studies]
+    own_names = [study.reports.name for study in studies]
     if len(set(own_names)) < len(studies):
         raise UserError("Two of the studies have the same name, so their columns could not be told apart.")
-    loaded = []
+    loaded, experiments = [], []
     for study, name in zip(studies, own_names, strict=True):
         folder = study.reports if target is None else target if len(studies) == 1 else target / name
         with study.lock("_report"):
@@ -56,8 +56,9 @@ def full(names: Sequence[str], target: Path | None, *, mlflow: bool) -> None:
         if mlflow:
             with process.mirrored(study, results.all_rows, timeout=None) as mirror:
                 pass
-            if not mirror.up_to_date:
+            if not mirror.experiment:
                 raise RunError("The report was written, but MLflow was not.")
+            experiments.append(mirror.experiment)
         if report is None:
             raise UserError(
                 f"No model of {study.record.name!r} has finished, so there is no table. Continue its sweep."
@@ -69,5 +70,5 @@ def full(names: Sequence[str], target: Path | None, *, mlflow: bool) -> None:
     assert report is not None
     plain.show(report.tables[0])
     _list_files(folder)
-    if mlflow:
-        out.print(f"Runs:    {store.how_to_view()}")
+    for experiment in experiments:
+        out.print(f"Runs:    {store.how_to_view(experiment)}")

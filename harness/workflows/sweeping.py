@@ -149,7 +149,7 @@ def sweep(request: Request) -> None:
             reporting.quick(study)
     for line in skipped:
         warn(line)
-    if mirror.up_to_date:
-        out.print(f"Runs:    {store.how_to_view()}")
+    if mirror.experiment:
+        out.print(f"Runs:    {store.how_to_view(mirror.experiment)}")
     if failures := failures + [error for plan in plans for error in plan.errors]:
         raise RunError("\n".join(failures))

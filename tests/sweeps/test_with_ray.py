@@ -67,6 +67,7 @@ def test_the_documented_model_sweeps_quietly_and_shows_in_mlflow(tmp_path):
     trials = read_rows(tmp_path / "reports/demo/trials.csv")
     client, runs = mlflow_runs(tmp_path, "demo")
     (parent,) = (run for run in runs if "mlflow.parentRunId" not in run.data.tags)
+    assert f"/#/experiments/{parent.info.experiment_id}/runs?workflowType=machine_learning" in output
     assert {file.path for file in client.list_artifacts(parent.info.run_id)} >= {"best.yaml", "results.tex"}
     by_name = {run.info.run_name: run for run in runs}
     assert len(runs) == len(by_name) == 1 + 8 + 2 and parent.info.status == "FINISHED"

@@ -22,7 +22,7 @@ def command(
     gpus_per_trial: cli.GpusPerTrial = None,
     address: cli.Address = None,
 ) -> None:
-    """Run a model's ablations and modality subsets around its tuned configuration.
+    """Run a tuned model's ablations and modality subsets.
 
     Example: python -m harness.ablate meld --model dergcn
     """

@@ -22,6 +22,8 @@ def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[[int], 
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn())
     if not err.is_terminal:
         err.print(f"{title} ...")
-    with Progress(*columns, TimeRemainingColumn(elapsed_when_finished=True), console=err) as bar:
+    with Progress(
+        *columns, TimeRemainingColumn(elapsed_when_finished=True), console=err, disable=not err.is_terminal
+    ) as bar:
         task = bar.add_task(title, total=total, completed=done)
         yield lambda count: bar.advance(task, count)

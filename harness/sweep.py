@@ -41,7 +41,7 @@ def command(
         bool, typer.Option("--fetch-only", help="Check the request and download what it needs.")
     ] = False,
 ) -> None:
-    """Tune models, retrain the winners over seeds, test, and write the table.
+    """Tune models, test the winners over seeds, and write the table.
 
     The same command continues a study; more --trials or --seeds extend it.
 

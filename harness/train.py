@@ -22,7 +22,7 @@ def command(
     cpu: Annotated[bool, typer.Option("--cpu", help="Leave any GPU alone.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="End with the result as one JSON object.")] = False,
 ) -> None:
-    """Train one configuration and give its validation score, without Ray.
+    """Give one configuration's validation score, without Ray.
 
     Options outrank the --config file. The test split is not touched.
 

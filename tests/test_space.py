@@ -3,6 +3,7 @@ import pytest
 from harness import registry, space
 from harness.errors import UserError
 from harness.ingest.labels import family_of
+from tests.helpers import SMALL
 
 
 def resolve(tmp_path, text="", fixed=None, name="dergcn", family="meld", gpu=False):
@@ -66,7 +67,7 @@ def test_epochs_follow_the_machine_and_then_the_user(tmp_path):
 
 def test_names_ignore_case_and_punctuation():
     assert [entry.name for entry in registry.find_all("DER-GCN, bc_LSTM,LFM,dergcn")] == ["dergcn", "bclstm", "lmf"]
-    assert len(registry.find_all("all")) == 15
+    assert {entry.name for entry in registry.find_all("all")} == set(SMALL)
 
 
 def test_a_broken_model_file_is_located(tmp_path):

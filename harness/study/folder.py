@@ -27,6 +27,11 @@ from harness.study.row import Row
 RUNS, REPORTS = Path("runs"), Path("reports")
 
 
+def _folder_of(name: str) -> str:
+    """Spaces become hyphens, as a paper's source will name this folder."""
+    return folder_name(name.replace(" ", "-"))
+
+
 class Study:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
@@ -37,7 +42,7 @@ class Study:
     @classmethod
     def find(cls, name: str) -> "Study":
         """By its folder, or by its name under runs/."""
-        for folder in (Path(name).expanduser(), RUNS / folder_name(name)):
+        for folder in (Path(name).expanduser(), RUNS / _folder_of(name)):
             if (folder / "study.json").is_file():
                 _check_format(folder)
                 return cls(folder)
@@ -46,7 +51,7 @@ class Study:
     @classmethod
     def existing(cls, record: StudyRecord) -> "Study | None":
         """The study of this name, provided that it is about the same data."""
-        folder = RUNS / folder_name(record.name)
+        folder = RUNS / _folder_of(record.name)
         if not (folder / "study.json").exists():
             return None
         study = cls.find(str(folder))
@@ -59,7 +64,7 @@ class Study:
 
     @classmethod
     def create(cls, record: StudyRecord) -> "Study":
-        folder = RUNS / folder_name(record.name)
+        folder = RUNS / _folder_of(record.name)
         with FileLock(folder / "_locks" / "_study"):
             if cls.existing(record) is None:
                 write(folder / "study.json", record)
@@ -67,7 +72,7 @@ class Study:
 
     @property
     def reports(self) -> Path:
-        return REPORTS / folder_name(self.record.name)
+        return REPORTS / _folder_of(self.record.name)
 
     def row_folder(self, label: str) -> Path:
         return self.folder / folder_name(label)

@@ -76,7 +76,10 @@ def ablate(
                 if variant.record.skipped:
                     warn(f"Skipped {row.record.label}, {variant.record.name}: {variant.record.skipped}.")
         if not plans:
-            raise UserError("There is no ablation to run: no finished row declares one that this data supports.")
+            raise UserError(
+                "There is no ablation to run: no finished row declares one that this data supports. "
+                "Add `ablations` to a model's search space, and run its sweep again."
+            )
         left = sum(plan.unfinished for plan in plans)
         resources = compute.divide(0, left, max(plan.job.threads for plan in plans))
         err.print(f"{left} runs to go, {resources.workers} at a time.")

@@ -52,10 +52,20 @@ def test_the_main_table(folder):
     assert re.fullmatch(r"\d+\.\d", one_seed["W-F1"]) and one_seed["n"] == "1"
     assert untested["W-F1"] == DASH != untested["Val."]
     notes = (folder / "results.md").read_text()
-    for fact in ("Budgets are unequal", "Inputs differ", "authors' code: LR-GCN", "Holm"):
+    for fact in ("Budgets are unequal", "Inputs differ", "authors' code: LR-GCN", "†Differs from"):
         assert fact in notes
     assert "LMF read audio (as given), and had one modality" in notes
     assert "0.0" in read_rows(folder / "tables/classes.csv")[1].values()  # a class that is never predicted
+
+
+def test_a_table_without_a_mark_explains_none_and_its_folder_has_a_plain_name(tmp_path):
+    with in_process(tmp_path):
+        write_table("My calls.csv")
+        for label in "abc":
+            shown = harness(f"sweep --dataset 'My calls.csv' --model lmf --trials 0 --seeds 2 --epochs 1 --as {label}")
+        assert "labelled by" in harness("predict 'My calls' 'My calls.csv'")
+    assert "No model is shown to differ from a" in shown and "Holm's correction over the 2 other" in shown
+    assert "†" not in (tmp_path / "reports/My-calls/results.md").read_text()
 
 
 def test_studies_side_by_side(folder):

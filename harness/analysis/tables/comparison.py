@@ -66,7 +66,7 @@ def main(results: Results, *, every_metric: bool = False) -> Table:
         f"n seeds of each model's tuned configuration.{val} {_legend(names)}{notes.fitted_text(results)}",
         ["Model", *["Val."] * tested, *map(heading, names), "n"],
         [[floor], body],
-        notes=[notes.significance(results)] * bool(results.p_values) if every_metric else notes.notes(results),
+        notes=notes.significance(results) if every_metric else notes.notes(results),
         wide=every_metric,
     )
 

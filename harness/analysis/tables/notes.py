@@ -81,18 +81,21 @@ def fitted_text(results: Results) -> str:
     return said
 
 
-def significance(results: Results) -> str:
-    return (
-        f"{MARK}Differs from {results.reference.title}, the best on validation, at p < {bootstrap.LEVEL}: "
-        f"{bootstrap.DRAWS:,} draws of {results.unit} and seeds, with Holm's correction over the "
-        f"{len(results.p_values)} other model{'s' * (len(results.p_values) > 1)}."
-    )
+def significance(results: Results) -> list[str]:
+    if not results.p_values:
+        return []
+    start = f"{MARK}Differs" if min(results.p_values.values()) < bootstrap.LEVEL else "No model is shown to differ"
+    count = len(results.p_values)
+    corrected = f", with Holm's correction over the {count} other models" * (count > 1)
+    return [
+        f"{start} from {results.reference.title}, the best on validation, at p < {bootstrap.LEVEL}: "
+        f"{bootstrap.DRAWS:,} draws of {results.unit} and seeds{corrected}."
+    ]
 
 
 def notes(results: Results) -> list[str]:
     found = ["The data is synthetic: these scores say nothing about real emotions."] * results.info.synthetic
-    if results.p_values:
-        found.append(significance(results))
+    found += significance(results)
     untested = [r.title for r in results.scored if r.row.record.label not in results.row_draws]
     if untested and len(results.scored) > 1:
         found.append(f"Too few seeds or {results.unit} for a significance test: {listing(untested)}.")
@@ -108,8 +111,8 @@ def notes(results: Results) -> list[str]:
     for result in results.rows:
         if failed := result.row.record.seeds - len(result.runs):
             found.append(f"{result.title} failed on {failed} of {result.row.record.seeds} seeds.")
-        if (times := result.row.times_tested()) > 1:
-            found.append(f"{times} successive winners of {result.title} were scored on the test split.")
+    if again := [f"{times} of {r.title}" for r in results.rows if (times := r.row.times_tested()) > 1]:
+        found.append(f"Successive winners were scored on the test split: {listing(again)}.")
     if results.unfinished:
         found.append(
             f"Unfinished or failed, and left out: {listing([row.record.title for row in results.unfinished])}."

@@ -60,7 +60,7 @@ def test_the_main_table(folder):
 
 def test_a_table_without_a_mark_explains_none_and_its_folder_has_a_plain_name(tmp_path):
     with in_process(tmp_path):
-        write_table("My calls.csv")
+        write_table("My calls.csv", dialogues=40)
         for label in "abc":
             shown = harness(f"sweep --dataset 'My calls.csv' --model lmf --trials 0 --seeds 2 --epochs 1 --as {label}")
         assert "labelled by" in harness("predict 'My calls' 'My calls.csv'")

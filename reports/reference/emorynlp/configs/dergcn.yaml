@@ -1,0 +1,39 @@
+model: dergcn
+dataset: emorynlp
+fold: 0
+trial: 4
+val_score: 0.42221418832744384
+seed: 0
+epochs: 60
+threads: 1
+modalities: null
+encoders:
+  text: FacebookAI/roberta-base
+  entities: dslim/bert-base-NER
+config:
+  lr: 0.00035934950573024714
+  weight_decay: 1.1770659939492104e-05
+  batch_size: 32
+  class_weighting: 0.2883692184321049
+  patience: 5
+  width: 200
+  graph_width: 100
+  window: 9
+  dropout: 0.10795313048653662
+  input_dropout: 0.4143785700587992
+  node_mask_rate: 0.2699908396678642
+  edge_mask_rate: 0.47517842458616033
+  margin: 0.6382088387175971
+  lambda_node: 0.05099519747256936
+  lambda_edge: 0.18360520805830244
+  lambda_triplet: 0.01823061195080087
+  lambda_norm: 4.131705309605869e-06
+  classify_masked: true
+  context: bigru
+  fusion: cross_modal
+  speakers: true
+  events: true
+  smgae: true
+  mit: true
+  triplet: true
+  residual: true

@@ -1,0 +1,32 @@
+model: gcal
+dataset: emorynlp
+fold: 0
+trial: 3
+val_score: 0.4155288588274152
+seed: 0
+epochs: 100
+threads: 1
+modalities: null
+encoders:
+  text: FacebookAI/roberta-base
+config:
+  lr: 0.0024314357630886192
+  weight_decay: 1.0686800775873128e-06
+  batch_size: 32
+  class_weighting: 0.0
+  patience: 5
+  width: 128
+  heads: 4
+  window: 2
+  learned_positions: 4
+  dropout: 0.44786130182519024
+  input_dropout: 0.3957848919464686
+  lambda_adversary: 0.10891961300032625
+  tau: 0.051395834554777566
+  balance_power: 0.5584153180307515
+  label_graph: true
+  adversary: true
+  balance: true
+  label_attention: true
+  global_attention: true
+  multi_head: true

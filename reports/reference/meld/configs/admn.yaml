@@ -1,8 +1,8 @@
 model: admn
 dataset: meld
 fold: 0
-trial: 3
-val_score: 0.5861594155722909
+trial: 18
+val_score: 0.5993000086723088
 seed: 0
 epochs: 60
 threads: 1
@@ -10,12 +10,12 @@ modalities: null
 encoders:
   text: FacebookAI/roberta-base
 config:
-  lr: 0.0024314357630886192
-  weight_decay: 1.0686800775873128e-06
+  lr: 0.00025078158830672663
+  weight_decay: 1.1487386783283379e-05
   batch_size: 16
-  class_weighting: 0.4174335621902283
+  class_weighting: 0.5593110337333602
   patience: 5
   hidden: 100
-  history: 14
-  passes: 1
-  dropout: 0.4957848919464686
+  history: 13
+  passes: 3
+  dropout: 0.3594415767933564

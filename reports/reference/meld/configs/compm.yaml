@@ -4,7 +4,7 @@ fold: 0
 trial: 0
 val_score: null
 seed: 0
-epochs: 1
+epochs: 2
 threads: 1
 modalities: null
 encoders: {}

@@ -1,17 +1,17 @@
 model: mulmgat
 dataset: meld
 fold: 0
-trial: 0
-val_score: null
+trial: 3
+val_score: 0.519909096492419
 seed: 0
-epochs: 5
+epochs: 6
 threads: 1
 modalities: null
 encoders:
   words: sentence-transformers/all-MiniLM-L6-v2
 config:
-  lr: 0.001
-  weight_decay: 0.0
+  lr: 0.0015924018193208607
+  weight_decay: 1.0686800775873128e-06
   batch_size: 64
   class_weighting: 0.0
   patience: 5
@@ -21,11 +21,11 @@ config:
   tokens: 24
   token_width: 128
   text_cells: 256
-  dropout: 0.3
-  augmentation_rate: 0.25
+  dropout: 0.44786130182519024
+  augmentation_rate: 0.40620640275182174
   alpha: 2.0
   gender_weight: 1.0
-  sampling_power: 1.0
+  sampling_power: 0.6690680426266528
   branch_share: 0.5
   signals: true
   augmentation: true

@@ -7,13 +7,13 @@ which also happens when the sweep is killed. Then it ends all that it started.
 
 import os
 import sys
-import threading
 from multiprocessing.connection import Connection
 from typing import Any, NoReturn
 
 import psutil
 
 from harness.execution import janitor, runtime
+from harness.support import children
 from harness.support.errors import UserError
 from harness.support.imports import importing
 
@@ -23,10 +23,6 @@ def main(link: Connection, folder: str) -> None:
         started = {*psutil.Process().children(recursive=True), *janitor.session(os.getpid())}
         janitor.clear(started - {psutil.Process()}, folder)
         os._exit(0)
-
-    def end_with_input() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        end()
 
     def call(method: str, *arguments: Any) -> Any:
         try:
@@ -39,7 +35,7 @@ def main(link: Connection, folder: str) -> None:
         tuner.run(call, workers, threads, folder)
         raise RuntimeError("Tune returned before the sweep was done")
 
-    threading.Thread(target=end_with_input, daemon=True).start()
+    children.when_input_closes(end)
     with importing():  # meanwhile the sweep loads torch and reads its data
         from harness.execution import tuner
 

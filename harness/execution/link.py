@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -11,6 +10,7 @@ from multiprocessing.connection import Connection
 from typing import IO, Any
 
 from harness.execution import janitor, runtime
+from harness.support import children
 from harness.support.errors import RunError, UserError
 
 
@@ -38,18 +38,16 @@ class Driver:
 @contextmanager
 def launched(*, joins: bool) -> Iterator[Driver]:
     folder, (ours, theirs) = runtime.temporary_folder(), Pipe()
-    # -P: the user's own modules in the working folder must not shadow a library's.
-    command = [sys.executable, "-P", "-m", "harness.execution.driver", str(theirs.fileno()), folder]
     with closing(ours), tempfile.TemporaryFile() as log:
         with closing(theirs):
-            process = subprocess.Popen(
-                command,
-                stdin=subprocess.PIPE,
+            process = children.start(
+                "harness.execution.driver",
+                str(theirs.fileno()),
+                folder,
                 stdout=log,
                 stderr=log,
                 pass_fds=[theirs.fileno()],
                 env=dict(os.environ) | runtime.environment(private=not joins),
-                start_new_session=True,
             )
         try:
             yield Driver(ours, log)

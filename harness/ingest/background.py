@@ -7,13 +7,13 @@ import os
 import pickle
 import subprocess
 import sys
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from harness.data.dataset import Dataset
 from harness.ingest import features
+from harness.support import children
 from harness.support.errors import UserError
 
 Wanted = tuple[Path, str, features.Origin]  # a dataset's folder, and one of its inputs
@@ -22,11 +22,7 @@ Wanted = tuple[Path, str, features.Origin]  # a dataset's folder, and one of its
 @contextmanager
 def extracting(wanted: Sequence[Wanted]) -> Iterator[subprocess.Popen[bytes]]:
     """One after another, until the block ends."""
-    # -P: the user's own modules in the working folder must not shadow a library's.
-    command, silent = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=silent, stderr=silent, start_new_session=True
-    ) as child:
+    with children.start(__name__, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
         try:
             assert child.stdin
             child.stdin.write(pickle.dumps(wanted))
@@ -37,12 +33,8 @@ def extracting(wanted: Sequence[Wanted]) -> Iterator[subprocess.Popen[bytes]]:
 
 
 def main() -> None:
-    def end_with_input() -> None:  # as when the sweep is killed
-        os.read(sys.stdin.fileno(), 1)
-        os._exit(1)
-
     wanted = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=end_with_input, daemon=True).start()
+    children.when_input_closes(lambda: os._exit(1))
     for folder, name, origin in wanted:
         with suppress(UserError):
             features.extract(Dataset(folder), name, origin)

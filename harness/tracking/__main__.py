@@ -15,6 +15,7 @@ from filelock import FileLock
 
 from harness.study.folder import Study
 from harness.study.row import Row
+from harness.support import children
 from harness.support.imports import importing
 from harness.tracking import store
 
@@ -23,13 +24,8 @@ POLL_SECONDS = 3.0
 
 def follow(study: Study, rows: list[Row], delay: float) -> str:
     """Returns the id of the study's experiment."""
-    closed = threading.Event()  # also when the sweep is killed
-
-    def wait_for_close() -> None:
-        sys.stdin.read()
-        closed.set()
-
-    threading.Thread(target=wait_for_close, daemon=True).start()
+    closed = threading.Event()
+    children.when_input_closes(closed.set)
     closed.wait(delay)
     with importing():
         from harness.tracking.mirror import Mirror

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from harness.study.folder import Study
 from harness.study.row import Row
-from harness.support import network
+from harness.support import children, network
 from harness.support.console import err, warn
 
 LAST_SYNC_SECONDS = 60
@@ -31,17 +31,15 @@ def mirrored(
 ) -> Iterator[Status]:
     """Mirror the rows while the block runs, from so many seconds into it, and once more after it."""
     status = Status()
-    # -P: the user's own modules in the working folder must not shadow a library's.
-    command = [sys.executable, "-P", "-m", "harness.tracking", str(study.folder), str(delay)]
-    command += [row.folder.name for row in rows]
     with tempfile.TemporaryFile("w+") as answer:
-        process = subprocess.Popen(
-            command,
+        process = children.start(
+            "harness.tracking",
+            str(study.folder),
+            str(delay),
+            *(row.folder.name for row in rows),
             env=os.environ | network.SILENT,
-            stdin=subprocess.PIPE,
             stdout=answer,
             stderr=subprocess.DEVNULL,  # libraries' logs may hold credentials
-            start_new_session=True,
         )
         try:
             yield status

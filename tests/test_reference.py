@@ -25,6 +25,13 @@ def read(path):
         return list(csv.DictReader(stream))
 
 
+def table(page):
+    """The rows of a page's first table."""
+    lines = re.search(r"(?:^\|.*\n)+", page.read_text(encoding="utf-8").replace("*", ""), re.MULTILINE)[0].splitlines()
+    header, _, *rows = ([cell.strip() for cell in line.strip("|").split("|")] for line in lines)
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
 @pytest.mark.parametrize("study", STUDIES)
 def test_remake_asks_for_every_row_with_options_that_exist(study, tmp_path):
     (tmp_path / "python").write_text('#!/usr/bin/env bash\nprintf "%q " "$@"; echo')
@@ -69,12 +76,10 @@ def test_every_quoted_mean_and_spread_is_in_a_reference_table(page):
 
 
 def test_each_row_of_the_readmes_table_is_its_own_models():
-    lines = (ROOT / "README.md").read_text(encoding="utf-8").replace("*", "").splitlines()
-    rows = [[cell.strip() for cell in line.strip("|").split("|")] for line in lines if line.startswith("|")]
-    quoted = {row[0]: row[1:4] for row in rows if re.fullmatch(r"\d+\.\d", row[1])}
+    quoted = {row["Model"]: [row["Validation"], row["Test"], row["Seeds"]] for row in table(ROOT / "README.md")}
     published = {
         row["Model"]: [row["Val."], row["W-F1"].removesuffix("†"), row["n"]]
-        for row in read(REFERENCE / "meld/tables/results.csv")
+        for row in table(REFERENCE / "meld/results.md")
         if row["n"].isdigit()
     }
     assert quoted == published

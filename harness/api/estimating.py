@@ -1,7 +1,6 @@
 """What a sweep would run, and its time and memory."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from copy import copy
 from statistics import fmean
 from typing import Any
@@ -21,7 +20,7 @@ from harness.specs.space import Space, Span
 from harness.study import selection
 from harness.study.row import Row
 from harness.support import console
-from harness.support.errors import RunError
+from harness.support.errors import RunError, stop_if_debugger_quit
 from harness.training import device, probe
 from harness.training.job import Job
 
@@ -43,8 +42,10 @@ def memory(job: Job, space: Space, *, gpu: bool = False) -> int:
     ends = {key: [int(r.high)] if isinstance(r, Span) and r.integer else r for key, r in space.ranges.items()}
     largest = {key: max(r) for key, r in ends.items() if isinstance(r, list) and all(type(n) is int for n in r)}
     for settings in (largest, {}):
-        with suppress(Exception, SystemExit):  # a model's failure is reported by its runs
+        try:
             return _measure(job, settings, gpu=gpu).memory
+        except (Exception, SystemExit) as error:  # a model's failure is reported by its runs
+            stop_if_debugger_quit(error)
     return probe.PROCESS_BYTES
 
 
@@ -71,7 +72,8 @@ def estimate(candidate: Candidate, job: Job, row: Row | None, folds: int, lag: i
     sampled = [search.suggest(number, ()) for number in range(max(1, min(SAMPLES, candidate.trials)))]
     try:
         epoch = fmean(_measure(job, settings, gpu=gpu).epoch_seconds for settings in sampled)
-    except Exception as error:  # whatever a model raises
+    except (Exception, SystemExit) as error:  # whatever a model raises
+        stop_if_debugger_quit(error)
         raise RunError(f"{candidate.name} failed on its first batches: {worker.describe(error)}") from error
     whole = forecast.whole_run(job.epochs, job.config["patience"])
     prunable = min(trials, max(0, folds * (candidate.trials - lag))) if candidate.identity.prune else 0

@@ -1,6 +1,5 @@
 """Carry out one run, an epoch at a time."""
 
-import bdb
 import copy
 import functools
 import os
@@ -23,7 +22,7 @@ from harness.protocol.runs import Ablated, Final, LateTest, Order, Seeded
 from harness.registry import reads
 from harness.study import predictions
 from harness.study.records import Outcome
-from harness.support.errors import RunError, UnsupportedError, UserError
+from harness.support.errors import RunError, UnsupportedError, UserError, stop_if_debugger_quit
 from harness.support.files import is_disk_full, write_bytes, write_json
 from harness.training import checkpoint, device, footprint
 from harness.training.evaluate import predict
@@ -75,9 +74,8 @@ def steps(order: Order, gpus: list[str], on_error: Callable[[BaseException], Non
         if not (entry := registry.find(job.model)).is_builtin:
             outcome.files = reads.so_far(entry.path.parent)
         outcome.state = "complete"
-    except bdb.BdbQuit:
-        raise KeyboardInterrupt from None
     except (Exception, SystemExit) as error:  # whatever a model raises is that run's result, not the end of the sweep
+        stop_if_debugger_quit(error)
         outcome.state, outcome.val_score, outcome.epoch, outcome.test = "failed", None, None, None
         outcome.error, cause = describe(error), _cause(error)
         if on_error:

@@ -18,7 +18,7 @@ from harness.registry import fingerprint, reads, usercode
 from harness.registry.fingerprint import PACKAGE
 from harness.registry.usercode import UserCode
 from harness.specs.card import Card
-from harness.support.errors import UserError, unknown
+from harness.support.errors import UserError, stop_if_debugger_quit, unknown
 from harness.support.names import plain
 
 if TYPE_CHECKING:
@@ -160,6 +160,7 @@ def _load_own(entry: Entry) -> _Loaded:
     try:
         module = code.run()
     except (Exception, SystemExit) as error:
+        stop_if_debugger_quit(error)
         own = {str(script.shown) for script in code.scripts()}
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in own]
         where = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else entry.path

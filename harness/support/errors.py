@@ -1,6 +1,8 @@
 """Failures that end a command with one plain message instead of a traceback."""
 
+import bdb
 import difflib
+import traceback
 from collections.abc import Iterable
 
 
@@ -18,6 +20,13 @@ class RunError(UserError):
     """The request was sound, but the work failed."""
 
     status = 1
+
+
+def stop_if_debugger_quit(error: BaseException) -> None:
+    """Leaving a debugger is the user's interruption, and no failure of their model. pdb leaves by `sys.exit`."""
+    modules = [frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, bdb.BdbQuit) or (isinstance(error, SystemExit) and "pdb" in modules):
+        raise KeyboardInterrupt from None
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:

@@ -111,3 +111,14 @@ def test_under_local_a_breakpoint_stops_in_the_users_file():
     )
     assert f"> {Path.cwd() / 'mine.py'}(" in done.stdout and "(Pdb) 52" in done.stdout
     assert done.returncode == 130 and not list(Path("runs").rglob("trials/*"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["check mine.py", f"{SWEEP} --dry-run"])
+@pytest.mark.parametrize("on_import", [False, True])
+def test_leaving_the_debugger_is_an_interruption_wherever_it_stopped(command, on_import):
+    Path("mine.py").write_text(MODEL.format("breakpoint()") + "breakpoint()\nwaiting = True\n" * on_import)
+    done = subprocess.run(
+        [sys.executable, "-m", "harness", *command.split()], input="q\ny\n", capture_output=True, text=True
+    )
+    assert done.returncode == 130 and done.stdout.count("(Pdb)") == 1

@@ -7,7 +7,7 @@ from harness.api.battery import devices, learning, predictions
 from harness.api.battery.subject import DoubtError, FaultError, Subject
 from harness.contract import Targets
 from harness.registry.usercode import place_of
-from harness.support.errors import UserError
+from harness.support.errors import UserError, stop_if_debugger_quit
 
 
 class Check(NamedTuple):
@@ -53,6 +53,7 @@ def findings(subject: Subject) -> Iterator[Finding]:
         except FaultError as fault:
             yield Finding(name, claim, "warning" if isinstance(fault, DoubtError) else "failed", str(fault))
         except (Exception, SystemExit) as error:  # whatever a model raises is a finding
+            stop_if_debugger_quit(error)
             yield Finding(name, claim, "failed", _explain(error))
             if name == "runs":
                 return

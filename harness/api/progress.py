@@ -13,7 +13,7 @@ from rich import progress as bars
 from harness.analysis.wording import counted
 from harness.protocol import forecast
 from harness.protocol.plan import Plan
-from harness.protocol.runs import Order, Trial
+from harness.protocol.runs import Final, Order, Trial
 from harness.study.curve import Curve
 from harness.study.records import Outcome
 from harness.support.console import err, warn
@@ -34,6 +34,7 @@ class _Pace:
     prunable: list[int] = field(default_factory=list)
     running: dict[str, int] = field(default_factory=dict)  # epochs done, by run
     best: float | None = None
+    has_winner: bool = False
 
     def count(self, run: str, curve: Curve) -> None:
         if (new := len(curve.epochs) - self.running[run]) > 0:
@@ -93,7 +94,11 @@ class Progress:
             best = plan.row.best_trial(plan.job.fold)
             self.paces[plan].best = best.val_score if best else None
             self._say(f"{plan.title}: starting {order.title}")
-        self.paces[plan].running[order.title] = 0
+        pace = self.paces[plan]
+        if isinstance(order, Final) and plan.row.record.trials and not pace.has_winner:
+            pace.has_winner = True
+            self._say(f"{plan.title}: the winner is trial {order.trial}{'' if order.trial else ', the defaults'}")
+        pace.running[order.title] = 0
 
     def advanced(self, plan: Plan, order: Order, outcome: Outcome) -> None:
         pace, epochs = self.paces[plan], outcome.curve.epochs

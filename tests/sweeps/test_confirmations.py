@@ -47,7 +47,8 @@ def test_a_trial_that_is_best_on_its_own_seed_alone_does_not_win():
     Path("lucky.py").write_text(LUCKY)
     fixed = "{lr: null, weight_decay: null, class_weighting: null, input_dropout: null, gamble: [false, true]}"
     Path("lucky.yaml").write_text(f"defaults: {{lr: 0.05}}\nranges: {fixed}")
-    harness("sweep --model lucky.py --dataset data.csv --epochs 5 --seeds 1 --trials 2 --confirm 2 --no-test")
+    said = harness("sweep --model lucky.py --dataset data.csv --epochs 5 --seeds 2 --trials 2 --confirm 2 --no-test")
+    assert said.count("lucky: the winner is trial 0, the defaults") == 1
     row = Study.find("data").choose("lucky")
     assert row.best_trial(0).config["gamble"] and not row.winner(0).config["gamble"]
     assert not json.loads(Path("runs/data/lucky/seed-1/run.json").read_text())["config"]["gamble"]

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -24,7 +23,6 @@ from harness.tasks.metrics import Metric
 
 PROPER_NAMES = {name.lower(): name for name in ("MELD", "DailyDialog", "EmoryNLP", "IEMOCAP", "MOSI", "RAVDESS")}
 MIN_SPEAKERS = 20  # to resample speakers rather than lone samples
-Line = TypeVar("Line")
 
 
 @dataclass
@@ -142,7 +140,7 @@ class Results:
     def title(self, row: Row) -> str:
         return self.layout.titles.get(row.record.name, row.record.title)
 
-    def divided(self, lines: Mapping[str, Line]) -> tuple[list[list[Line]], list[str]]:
+    def divided[Line](self, lines: Mapping[str, Line]) -> tuple[list[list[Line]], list[str]]:
         """A table's lines, given by row, as its sections and their titles."""
         sections = [[lines[name] for name in names if name in lines] for _, names in self.blocks]
         return sections, [heading for heading, _ in self.blocks]

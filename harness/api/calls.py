@@ -15,7 +15,7 @@ def call(verbose: bool) -> Iterator[None]:
     with network.silenced(), console.speaking(verbose), registry.afresh(), warnings.catch_warnings():
         if "OMP_WAIT_POLICY" not in os.environ:
             os.environ.update(WAITING | dict(os.environ))
-        warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")  # raised inside torch-geometric
+        warnings.filterwarnings("ignore", "`torch.jit.script` is")  # raised inside torch-geometric
         warnings.filterwarnings("ignore", "IProgress not found")  # by tqdm, in a notebook without widgets
         yield
 

@@ -8,7 +8,7 @@ import ctypes
 import functools
 import platform
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,9 +18,6 @@ from torch.utils.checkpoint import checkpoint
 from harness.contract import Attention, Batch, Edges, Output
 
 TURNS = 2000  # more than the authors' batches of IEMOCAP hold
-
-Result = TypeVar("Result")
-Method = TypeVar("Method", bound=Callable[[Any, Batch], Output | Tensor])
 
 
 def spans(sizes: np.ndarray, limit: int) -> list[slice]:
@@ -42,14 +39,14 @@ def like_lengths(lengths: np.ndarray, limit: int) -> Iterator[np.ndarray]:
         yield chosen
 
 
-def recomputed(compute: Callable[[], Result], device: torch.device) -> Result:
+def recomputed[Result](compute: Callable[[], Result], device: torch.device) -> Result:
     if not torch.is_grad_enabled():
         return compute()
     # torch repeats a GPU's random draws only if one of the arguments lies on it.
     return checkpoint(lambda _: compute(), torch.empty(0, device=device), use_reentrant=False)
 
 
-def in_parts(turns: int = TURNS) -> Callable[[Method], Method]:
+def in_parts[Method: Callable[[Any, Batch], Output | Tensor]](turns: int = TURNS) -> Callable[[Method], Method]:
     """For a model's method from a batch to an `Output`, or to a row per turn: at most so many turns at once."""
 
     def decorate(method: Any) -> Any:

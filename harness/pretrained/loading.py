@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from harness.pretrained import hub, quiet
 from harness.pretrained.folders import locate, weight_files
@@ -16,8 +16,6 @@ TOKENIZER, TAGGER = "AutoTokenizer", "AutoModelForTokenClassification"
 # Weights that no hidden state depends on: BERT's pooler, wav2vec 2.0's mask for pretraining, and T5's decoder.
 UNUSED = re.compile(r"(^|\.)(pooler\.|masked_spec_embed$|num_batches_tracked$)|^decoder\.")
 FILLED = 0.9  # of a model's table of tokens, at the least
-
-Loaded = TypeVar("Loaded")
 
 
 class _FilesError(Exception):
@@ -54,7 +52,7 @@ def preprocessor(name: str) -> dict[str, Any]:
     return _mended(name, read)
 
 
-def _mended(name: str, read: Callable[[], Loaded]) -> Loaded:
+def _mended[Loaded](name: str, read: Callable[[], Loaded]) -> Loaded:
     try:
         if not Path(name).is_dir():
             try:

@@ -10,7 +10,7 @@ MAX_TOKENS = 512
 
 def padded(sequences: Sequence[Sequence[int] | np.ndarray], tokenizer: Any) -> dict[str, np.ndarray]:
     lengths = np.array([len(sequence) for sequence in sequences])
-    mask = np.arange(max(1, lengths.max())) < lengths[:, None]
+    mask = np.arange(lengths.max(initial=1)) < lengths[:, None]
     ids = np.full(mask.shape, tokenizer.pad_token_id or 0)
     ids[mask] = [token for sequence in sequences for token in sequence]
     return {"input_ids": ids, "attention_mask": mask.astype(np.int64)}

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -15,7 +15,6 @@ from harness.specs.settings import explain, read_yaml
 from harness.support.errors import UserError
 from harness.support.files import located
 
-Request = TypeVar("Request", Sweeping, Training)
 ENCODING = {ENCODER_OF.get(name, name) for name in ROUNDED}
 
 
@@ -63,7 +62,7 @@ class Configuration(BaseModel):
         implied: dict[str, str | None] = {"precision": UNSTATED["precision"]} if self.encoders.keys() & ENCODING else {}
         return implied | (UNSTATED if self.encoders.get("text", STORED) != STORED else {}) | self.encoders
 
-    def fill(self, asked: Request) -> Request:
+    def fill[Request: (Sweeping, Training)](self, asked: Request) -> Request:
         """The request, with this file's value for each option that it leaves open."""
         values: dict[str, Any] = {
             "model": [self.model] if self.model else [],

@@ -6,11 +6,9 @@ import reprlib
 import types
 import typing
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from harness.support.errors import UserError, unknown
-
-Options = TypeVar("Options")
 
 
 def option(
@@ -39,7 +37,7 @@ def value_type(field: dataclasses.Field[Any]) -> Any:
     return typing.get_args(field.type)[0] if several else field.type
 
 
-def parse(kind: type[Options], given: Mapping[str, Any]) -> Options:
+def parse[Options](kind: type[Options], given: Mapping[str, Any]) -> Options:
     """From a command's text or a function's values. An option that is None was not given."""
     fields = {field.name: field for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
     for name in given.keys() - fields.keys():
@@ -47,7 +45,7 @@ def parse(kind: type[Options], given: Mapping[str, Any]) -> Options:
     return kind(**{name: _typed(fields[name], value) for name, value in given.items() if value is not None})
 
 
-def part(kind: type[Options], whole: Any) -> Options:
+def part[Options](kind: type[Options], whole: Any) -> Options:
     """Those of the options that one of their base classes declares."""
     return kind(**{field.name: getattr(whole, field.name) for field in dataclasses.fields(kind)})  # type: ignore[arg-type]
 

@@ -4,7 +4,7 @@ import json
 import time
 import uuid
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -26,10 +26,9 @@ REMEDIES = {
     "study.json": "delete it and sweep the same data again",
     "row.json": "move its folder out of the study and sweep that model again",
 }
-Record = TypeVar("Record", bound=BaseModel)
 
 
-def read(path: Path, kind: type[Record]) -> Record:
+def read[Record: BaseModel](path: Path, kind: type[Record]) -> Record:
     """A file of an earlier format is converted as it is read, and stays as it is."""
     try:
         stored = json.loads(path.read_bytes())

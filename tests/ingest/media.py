@@ -19,7 +19,7 @@ def write_clip(path, seconds=0.5, *, pitch=440, layout="mono", colours=None, rat
                 container.mux(video.encode(av.VideoFrame.from_ndarray(picture.astype(np.uint8), "rgb24")))
             container.mux(video.encode())
         wave = 0.3 * np.sin(2 * np.pi * pitch * np.arange(round(seconds * rate)) / rate)
-        channels = np.outer(gains or np.ones(sound.layout.nb_channels), wave)
+        channels = np.outer(gains or np.ones(sound.cctx.layout.nb_channels), wave)
         frame = av.AudioFrame.from_ndarray(channels.astype(np.float32), "fltp", layout)
         frame.sample_rate = rate
         container.mux([*sound.encode(frame), *sound.encode()])

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
 
 import av
 import numpy as np
@@ -21,10 +20,8 @@ SHORT_SECONDS, LONG_SECONDS = 0.1, 30.0  # a clip outside these is listed, as it
 SEEK_SECONDS = 4.0  # to skip more than this, seeking is quicker than decoding
 LOCAL_ONLY = {"protocol_whitelist": "file"}  # a playlist posing as a clip must not reach the network
 
-Decoded = TypeVar("Decoded")
 
-
-def decoded(
+def decoded[Decoded](
     dataset: Dataset, kind: str, store: Store, read: Callable[[Clip], tuple[Decoded, float | None]]
 ) -> Iterator[tuple[int, Decoded]]:
     """Each pending row's clip. One that cannot be read keeps its row, is marked absent, and is listed."""
@@ -63,7 +60,7 @@ def read_sound(clip: Clip, samples: int, *, averaged: bool = False) -> tuple[np.
     with av.open(clip.path, options=LOCAL_ONLY) as container:
         if not container.streams.audio:
             raise UserError(f"{clip.path} has no sound.")
-        channels = [channel.name for channel in container.streams.audio[0].layout.channels]
+        channels = [channel.name for channel in container.streams.audio[0].cctx.layout.channels]
         surround = len(channels) > 2 and "FC" in channels and not averaged
         resampler = av.AudioResampler("fltp", "stereo" if surround else None, RATE)
         skip = int(clip.start * RATE)
@@ -97,15 +94,16 @@ def read_frames(clip: Clip) -> tuple[list[Image.Image], float]:
             raise ValueError(f"it ends before {clip.start:g} s")
         seconds = min(clip.end or duration, duration) - clip.start
         frames, frame, pictures = container.decode(stream), None, []
-        for time in origin + clip.start + seconds * (np.arange(FRAMES) + 0.5) / FRAMES:
-            if time - (frame.time if frame else origin) > SEEK_SECONDS:
+        reached = origin
+        for time in (origin + clip.start + seconds * (np.arange(FRAMES) + 0.5) / FRAMES).tolist():
+            if time - reached > SEEK_SECONDS:
                 container.seek(int(time * av.time_base))
                 frames = container.decode(stream)
-            if frame is None or frame.time < time:
+            if frame is None or reached < time:
                 for frame in frames:  # at the end of the clip, its last frame stays
                     if frame.time is None:
                         raise ValueError("its frames have no times")
-                    if frame.time >= time:
+                    if (reached := frame.time) >= time:
                         break
             if frame is None:
                 raise ValueError("it has no frames")

@@ -77,7 +77,7 @@ def read_glove(path: str, words: Collection[str]) -> np.ndarray:
             try:
                 vector = np.array(cells, dtype=np.float32).reshape(width)
             except ValueError:
-                vector = np.array([np.nan])
+                vector = np.array([np.nan], dtype=np.float32)
             if not np.isfinite(vector).all():
                 raise UserError(f"{path}, line {number}: expected a word and {width} numbers, as in a GloVe file.")
             if word in rows:

@@ -102,7 +102,7 @@ def _text(value: Any) -> str:
         return value
     if value is None or value != value:  # NaN
         return ""
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return str(int(value))
+    if isinstance(value, float):
+        return str(int(value) if value.is_integer() and abs(value) < 2**53 else value)
     is_json = isinstance(value, bool | list | tuple | dict)
     return json.dumps(value, ensure_ascii=False, default=str) if is_json else str(value)

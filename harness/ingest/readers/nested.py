@@ -76,7 +76,10 @@ def _holds_objects(value: Any) -> bool:
 def _flat(turn: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     cells: dict[str, Any] = {}
     for key, value in turn.items():
-        cells |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        if isinstance(value, dict):
+            cells |= _flat(value, f"{prefix}{key}.")
+        else:
+            cells[prefix + key] = value
     return cells
 
 
@@ -96,11 +99,11 @@ class _Reader:
         return found
 
     def _is_turn(self, node: dict[str, Any]) -> bool:
-        roles = {self.role_of(key) for key, value in node.items() if not _holds_objects(value)}
-        nested = [value for value in node.values() if _holds_objects(value)]
-        if "text" in roles or not nested:
+        nested = {key: value for key, value in node.items() if type(value) in (list, dict) and _holds_objects(value)}
+        if not nested:
             return True
-        return bool(roles & CONTENT) and all(isinstance(value, dict) for value in nested)
+        roles = {self.role_of(key) for key in node if key not in nested}
+        return "text" in roles or (bool(roles & CONTENT) and all(isinstance(value, dict) for value in nested.values()))
 
     def _by_column(self, node: Any) -> list[dict[str, Any]] | None:
         """The rows of a table that is stored as a list or a dictionary per column, as pandas does."""

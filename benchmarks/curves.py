@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from harness import registry
-from harness.api.setup import Data, Setup, resolve
+from harness.api.data import Data
+from harness.api.setup import Setup, resolve
 from harness.data.loader import Loader
 from harness.ingest.locate import open_dataset
 from harness.protocol.search import Search

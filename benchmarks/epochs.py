@@ -14,7 +14,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import padded, shapes, stock
 from harness import registry
-from harness.api.setup import Data, Setup, resolve
+from harness.api.data import Data
+from harness.api.setup import Setup, resolve
 from harness.contract import Batch
 from harness.data.dataset import Dataset
 from harness.data.loader import Loader

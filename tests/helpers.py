@@ -6,7 +6,8 @@ import numpy as np
 import torch
 
 from harness import registry
-from harness.api.setup import Data, Setup, resolve
+from harness.api.data import Data
+from harness.api.setup import Setup, resolve
 from harness.contract import Batch, Schema, Targets
 from harness.contract.batch import Turns
 from harness.data.events import shared_elements

@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from harness import registry
-from harness.api.setup import Data, Setup, resolve
+from harness.api.data import Data
+from harness.api.setup import Setup, resolve
 from harness.data.loader import Loader
 from harness.ingest.assemble import assemble
 from harness.ingest.readers import demo

@@ -4,7 +4,8 @@ from contextlib import ExitStack
 
 from harness import registry
 from harness.api import reporting, running, variants
-from harness.api.setup import Data, Setup
+from harness.api.data import Data
+from harness.api.setup import Setup
 from harness.api.whereabouts import dataset_of
 from harness.execution.executors import Executor
 from harness.execution.resources import divide

@@ -6,7 +6,8 @@ from harness import registry
 from harness.api.battery import checks
 from harness.api.battery.samples import Samples
 from harness.api.battery.subject import Subject
-from harness.api.setup import Data, Setup, resolve
+from harness.api.data import Data
+from harness.api.setup import Setup, resolve
 from harness.data.dataset import Dataset
 from harness.specs.checking import Checking
 from harness.support.console import out

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import registry
-from harness.api.setup import Data, Setup, resolve, unheeded
+from harness.api.data import Data
+from harness.api.setup import Setup, resolve, unheeded
 from harness.api.traits import traits
 from harness.data.dataset import SPLITS, Dataset
 from harness.registry import Entry

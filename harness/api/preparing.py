@@ -6,14 +6,13 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from harness import registry
 from harness.api import summary
-from harness.api.setup import Data, Setup, resolve
+from harness.api.data import Data
 from harness.data.dataset import Dataset, is_prepared
 from harness.ingest import features
 from harness.ingest.locate import open_dataset
 from harness.specs import option
-from harness.specs.inputs import MODALITIES, STORED
+from harness.specs.inputs import FLOAT32, MODALITIES, STORED
 from harness.specs.reading import Preparing, Reading
 from harness.support.console import out, waiting
 from harness.support.errors import UnsupportedError, UserError
@@ -25,16 +24,14 @@ def prepare(source: Any, **options: Any) -> dict[str, Any]:
     with waiting("Reading the data"):
         dataset = open_dataset(source, option.part(Reading, asked))
     models, target = asked.model, Path(asked.out) if asked.out else None
-    earlier = []
+    # A dry run encodes nothing, and need not load torch to ask for the fastest precision.
+    earlier = [{"precision": FLOAT32}] if asked.dry_run else []
     if target:
         _check_target(dataset, target)
         if is_prepared(target):  # what is added is read like what is there
             earlier.append(Dataset(target).info.encoders.model_dump(include={"text_layers", "precision"}))
     data = Data.of(dataset, asked.encoders(), [name.casefold() for name in asked.modalities] or None, earlier)
-    wanted = set() if models else set(data.offered) & set(MODALITIES)
-    for entry in registry.find_all(models) if models else []:
-        with contextlib.suppress(UnsupportedError) if registry.names_all(models or "") else contextlib.nullcontext():
-            wanted |= Setup.of(entry, data, resolve(entry, data, {}, gpu=False)).inputs
+    wanted = _read_by(models, data) if models else set(data.offered) & set(MODALITIES)
     if asked.dry_run:
         ready = {name for name in wanted & set(MODALITIES) if getattr(data.encoders, name) == STORED}
         folders = features.ensure(dataset, data.encoders, ready)
@@ -49,6 +46,17 @@ def prepare(source: Any, **options: Any) -> dict[str, Any]:
     if asked.json:
         out.print(json.dumps(facts))
     return facts
+
+
+def _read_by(models: str, data: Data) -> set[str]:
+    from harness import registry
+    from harness.api.setup import Setup, resolve
+
+    inputs: set[str] = set()
+    for entry in registry.find_all(models):
+        with contextlib.suppress(UnsupportedError) if registry.names_all(models) else contextlib.nullcontext():
+            inputs |= Setup.of(entry, data, resolve(entry, data, {}, gpu=False)).inputs
+    return inputs
 
 
 def _extract(data: Data, names: set[str]) -> dict[str, Path]:

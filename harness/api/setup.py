@@ -1,74 +1,27 @@
 """A model made ready for a dataset: its space resolved, its inputs chosen and, on request, extracted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness import pretrained
-from harness.api import finetuned
+from harness.api.data import Data
 from harness.contract import Config
 from harness.data.columns import VECTORS
-from harness.data.dataset import Dataset
 from harness.data.feature import is_whole
 from harness.ingest import features
 from harness.ingest.background import Wanted
-from harness.ingest.locate import open_dataset
 from harness.registry import Entry, fingerprint
-from harness.specs import option, space
-from harness.specs.configuration import Configuration
+from harness.specs import space
 from harness.specs.encoding import Encoding
 from harness.specs.identity import Fingerprints
-from harness.specs.inputs import FASTEST, STORED, Encoders
+from harness.specs.inputs import STORED
 from harness.specs.objective import Objective
-from harness.specs.reading import Reading
-from harness.specs.requests import Sweeping, Training
 from harness.specs.settings import Settings, is_declared_again
 from harness.specs.space import Space
-from harness.study.folder import Study
-from harness.support import console
 from harness.support.errors import UnsupportedError, UserError, some
 from harness.tasks import TASKS
 from harness.training.job import Job
-
-Wish = Mapping[str, str | None]  # for fields of `Encoders`
-
-
-def _shared_by(study: Study) -> Wish:
-    """A further row reads its encoders as the study began to, on any machine, so that the rows compare."""
-    first = next(iter(study.rows()), None)
-    began = study.record.dataset.encoders
-    precision = first.record.encoders.precision if first and began.precision == FASTEST else began.precision
-    return {"text_layers": began.text_layers, "precision": precision}
-
-
-@dataclass(frozen=True)
-class Data:
-    dataset: Dataset
-    encoders: Encoders
-    modalities: list[str] | None
-
-    @classmethod
-    def open(cls, asked: Sweeping | Training, stored: Configuration) -> "Data":
-        with console.waiting("Reading the data"):
-            dataset = open_dataset(asked.dataset, option.part(Reading, asked))
-        earlier: list[Wish] = [stored.encoding()]
-        if isinstance(asked, Sweeping) and (
-            study := Study.existing((asked.name or dataset.info.name).strip(), dataset.info)
-        ):
-            earlier.insert(0, _shared_by(study))
-        return cls.of(dataset, asked.encoders(), [name.casefold() for name in asked.modalities] or None, earlier)
-
-    @classmethod
-    def of(cls, dataset: Dataset, asked: Wish, modalities: list[str] | None, earlier: Sequence[Wish] = ()) -> "Data":
-        """What is `asked` overrules the `earlier` wishes, and a later one of those an earlier."""
-        wishes = [{key: name for key, name in wish.items() if name} for wish in (*earlier, asked)]
-        for wish in [wish for wish in wishes if "text" in wish][-1:]:
-            wish["text"] = finetuned.as_encoder(wish["text"])
-        return cls(dataset, features.choose_encoders(dataset, *wishes), modalities)
-
-    @property
-    def offered(self) -> frozenset[str]:
-        return features.offered(self.dataset, self.encoders, self.modalities)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ import polars as pl
 from harness.api import estimating, reporting, rows, running
 from harness.api.arrivals import Arrivals
 from harness.api.choosing import Candidate, choose
-from harness.api.setup import Data, Setup
+from harness.api.data import Data
+from harness.api.setup import Setup
 from harness.api.summary import remarks
 from harness.execution.executors import Executor
 from harness.execution.resources import divide

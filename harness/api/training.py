@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from harness import registry
-from harness.api.setup import Data, Setup, resolve, unheeded
+from harness.api.data import Data
+from harness.api.setup import Setup, resolve, unheeded
 from harness.api.summary import remarks
 from harness.data.loader import Loader
 from harness.specs.configuration import Configuration

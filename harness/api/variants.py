@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import torch
 
 from harness.api import traits
-from harness.api.setup import Data, Setup
+from harness.api.data import Data
+from harness.api.setup import Setup
 from harness.data.loader import Loader
 from harness.registry import Entry
 from harness.registry.usercode import place_of

@@ -13,7 +13,7 @@ import torch
 from harness.ingest.unlabelled import open_unlabelled
 from harness.specs.reading import Reading
 from harness.support.errors import UserError
-from tests.commands import harness, in_process
+from tests.commands import finish, harness, in_process, launch
 from tests.ingest.tables import TURNS, as_csv, kinds, load, only, read, write
 
 VECTORS = np.arange(36, dtype=np.float32).reshape(12, 3)
@@ -186,6 +186,13 @@ def test_a_dry_run_describes_and_extracts_nothing(tmp_path):
         "remarks": [],
     }
     assert "Unread columns: notes" in output and not (tmp_path / "prepared").exists()
+
+
+def test_a_dry_run_does_not_wait_for_torch(tmp_path):
+    write(tmp_path, {"a.csv": as_csv(TURNS)})
+    output = finish(launch(tmp_path, "prepare a.csv --dry-run", PYTHONPROFILEIMPORTTIME="1"))
+    imported = {line.rpartition("|")[2].strip() for line in output.splitlines()}
+    assert "polars" in imported and "torch" not in imported
 
 
 def test_features_match_by_name_across_files(tmp_path):

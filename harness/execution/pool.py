@@ -156,7 +156,7 @@ class Pool:
 def _after_death(order: Order) -> Step:
     stack = crash_file(order).read_text(errors="replace") if crash_file(order).exists() else ""
     if crash := re.search(r"Fatal Python error: (.+)", stack):
-        frames = re.findall(r'File "(.*)", line (\d+)', stack.rpartition("Current thread")[2])
+        frames = re.findall(r'File "(.*)", line (\d+)', stack.rpartition("Current thread 0x")[2])
         own = [f" ({os.path.split(file)[1]}, line {line})" for file, line in frames if is_local(file)]
         return Step(
             Outcome(state="failed", error=f"Its process crashed: {crash[1]}{''.join(own[:1])}"), True, Cause.OWN

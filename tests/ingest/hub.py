@@ -57,6 +57,7 @@ def serving(root, cache):
             HUGGINGFACE_CO_URL_TEMPLATE=address + "/{repo_id}/resolve/{revision}/{filename}",
             HF_HUB_CACHE=str(cache),
             HF_HUB_OFFLINE=False,
+            HF_HUB_ETAG_TIMEOUT=constants.DEFAULT_ETAG_TIMEOUT,  # whatever the environment asks for
             HF_HUB_DISABLE_IMPLICIT_TOKEN=True,
             HF_HUB_DISABLE_TELEMETRY=False,
         ):

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-PEAK_EPOCH = 8  # an unpruned run stops `patience` epochs after it
-PRUNED_SHARE = 0.8  # of an unpruned run's epochs: the mean over trials that may be pruned
+PEAK_EPOCH = 14  # an unpruned run stops `patience` epochs after it
+PRUNED_SHARE = 0.9  # of an unpruned run's epochs: the mean over trials that may be pruned
 
 
 def whole_run(limit: int, patience: int, seen: Sequence[int] = ()) -> float:

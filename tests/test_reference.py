@@ -60,9 +60,9 @@ def test_each_row_has_a_configuration_that_its_model_accepts(study):
 
 def test_meld_has_the_models_that_the_manual_says_it_covers():
     page = (ROOT / "docs/models.md").read_text(encoding="utf-8")
-    assert "covers the first fifteen models of this table" in " ".join(page.split())
-    listed = [name for name in re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE) if name in registry.builtin()]
-    assert {row["model"] for row in read(REFERENCE / "meld/results.csv")} == set(listed[:15])
+    lacking = re.findall(r"`(\w+)`", re.search(r"has all of these models but ([^.]+)", page)[1])
+    covered = {Configuration.load(path).model for path in REFERENCE.glob("meld/configs/*.yaml")}
+    assert set(registry.builtin()) - covered == set(lacking)
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", REFERENCE / "README.md"], ids=["top", "reference"])
@@ -78,7 +78,7 @@ def test_every_quoted_mean_and_spread_is_in_a_reference_table(page):
 def test_each_row_of_the_readmes_table_is_its_own_models():
     quoted = {row["Model"]: [row["Validation"], row["Test"], row["Seeds"]] for row in table(ROOT / "README.md")}
     published = {
-        row["Model"]: [row["Val."], row["W-F1"].removesuffix("†"), row["n"]]
+        row["Model"].rstrip("ᵃᵇᶜᵈᵉ"): [row["Val."], row["W-F1"].removesuffix("†"), row["n"]]
         for row in table(REFERENCE / "meld/results.md")
         if row["n"].isdigit()
     }

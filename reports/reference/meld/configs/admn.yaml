@@ -1,21 +1,29 @@
 model: admn
 dataset: meld
 fold: 0
-trial: 18
-val_score: 0.5993000086723088
+trial: 2
+val_score: 0.61216603453305
 seed: 0
 epochs: 60
 threads: 1
 modalities: null
 encoders:
   text: FacebookAI/roberta-base
+  text_layers: mean
+  text_context: none
+  precision: float32
+reading: {}
+metric: weighted_f1
+ignore_class: []
 config:
-  lr: 0.00025078158830672663
-  weight_decay: 1.1487386783283379e-05
+  lr: 0.0019120699639663657
+  weight_decay: 0.00014691420449180285
   batch_size: 16
-  class_weighting: 0.5593110337333602
-  patience: 5
-  hidden: 100
-  history: 13
+  class_weighting: 0.39470488496121897
+  patience: 8
+  input_dropout: 0.09582109135069991
+  weight_averaging: 2.0
+  hidden: 200
+  history: 37
   passes: 3
-  dropout: 0.3594415767933564
+  dropout: 0.36909178985678204

@@ -1,22 +1,30 @@
 model: cmn
 dataset: meld
 fold: 0
-trial: 3
-val_score: 0.593198802878348
+trial: 4
+val_score: 0.6114627506192812
 seed: 0
 epochs: 30
 threads: 1
 modalities: null
 encoders:
   text: FacebookAI/roberta-base
+  text_layers: mean
+  text_context: none
+  precision: float32
+reading: {}
+metric: weighted_f1
+ignore_class: []
 config:
-  lr: 0.0024314357630886192
-  weight_decay: 1.0686800775873128e-06
+  lr: 0.00035934950573024714
+  weight_decay: 1.1770659939492104e-05
   batch_size: 53
-  class_weighting: 0.4174335621902283
-  patience: 5
+  class_weighting: 0.2883692184321049
+  patience: 8
+  input_dropout: 0.009543756583843942
+  weight_averaging: 2.0
   hidden: 100
-  history: 14
-  hops: 1
-  dropout: 0.5749418703357623
+  history: 19
+  hops: 2
+  dropout: 0.5143785700587992
   penalty: 0.001

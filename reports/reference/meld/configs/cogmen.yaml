@@ -2,23 +2,31 @@ model: cogmen
 dataset: meld
 fold: 0
 trial: 4
-val_score: 0.565904916314429
+val_score: 0.5751911086691764
 seed: 0
 epochs: 55
 threads: 1
 modalities: null
 encoders:
   text: FacebookAI/roberta-base
+  text_layers: mean
+  text_context: none
+  precision: float32
+reading: {}
+metric: weighted_f1
+ignore_class: []
 config:
-  lr: 0.00011216227862245604
+  lr: 0.00035934950573024714
   weight_decay: 1.1770659939492104e-05
   batch_size: 32
   class_weighting: 0.2883692184321049
-  patience: 5
+  patience: 8
+  input_dropout: 0.009543756583843942
+  weight_averaging: 2.0
   layers: 2
   feed_forward: 2048
   hidden: 100
   graph_heads: 1
-  window: 9
+  window: 8
   speakers: 9
-  dropout: 0.10795313048653662
+  dropout: 0.5143785700587992

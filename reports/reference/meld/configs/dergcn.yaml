@@ -1,8 +1,8 @@
 model: dergcn
 dataset: meld
 fold: 0
-trial: 5
-val_score: 0.6097936414090797
+trial: 0
+val_score: 0.6144701527994562
 seed: 0
 epochs: 60
 threads: 1
@@ -10,24 +10,31 @@ modalities: null
 encoders:
   text: FacebookAI/roberta-base
   entities: dslim/bert-base-NER
+  text_layers: mean
+  text_context: none
+  precision: float32
+reading: {}
+metric: weighted_f1
+ignore_class: []
 config:
-  lr: 0.001599359415878105
-  weight_decay: 0.0001629811927334617
+  lr: 0.0003
+  weight_decay: 0.0001
   batch_size: 32
-  class_weighting: 0.3631047250674972
-  patience: 5
+  class_weighting: 0.0
+  patience: 8
+  input_dropout: 0.2
+  weight_averaging: 2.0
   width: 200
   graph_width: 100
   window: 4
-  dropout: 0.24538405454538084
-  input_dropout: 0.38457705424320804
-  node_mask_rate: 0.15600060490954729
-  edge_mask_rate: 0.47998239290980876
-  margin: 0.5745546245595927
-  lambda_node: 0.19944409604322938
-  lambda_edge: 0.0476374168392782
-  lambda_triplet: 0.03845608449077822
-  lambda_norm: 1.7202212473774008e-06
+  dropout: 0.25
+  node_mask_rate: 0.2
+  edge_mask_rate: 0.2
+  margin: 0.3
+  lambda_node: 0.1
+  lambda_edge: 0.1
+  lambda_triplet: 0.1
+  lambda_norm: 5.0e-05
   classify_masked: true
   context: bigru
   fusion: cross_modal

@@ -1,23 +1,32 @@
 model: dialoguegcn
 dataset: meld
 fold: 0
-trial: 19
-val_score: 0.575453554673779
+trial: 1
+val_score: 0.603930788821443
 seed: 0
 epochs: 60
 threads: 1
 modalities: null
 encoders:
   text: FacebookAI/roberta-base
+  text_layers: mean
+  text_context: none
+  precision: float32
+reading: {}
+metric: weighted_f1
+ignore_class: []
 config:
-  lr: 0.0013192216088170105
-  weight_decay: 2.679208001650768e-05
+  lr: 0.001807957002331222
+  weight_decay: 5.360422839781864e-06
   batch_size: 32
-  class_weighting: 0.5871300983610472
-  patience: 5
+  class_weighting: 0.13995221395793023
+  patience: 8
+  input_dropout: 0.25402304337422943
+  weight_averaging: 2.0
   hidden: 100
-  window: 7
+  window: 1
   bases: 30
   speakers: 9
-  dropout: 0.3254066810120876
-  attention: false
+  dropout: 0.4404595035804596
+  attention: true
+  form: paper

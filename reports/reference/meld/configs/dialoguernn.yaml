@@ -1,22 +1,30 @@
 model: dialoguernn
 dataset: meld
 fold: 0
-trial: 0
-val_score: 0.5886718978815154
+trial: 5
+val_score: 0.6023138707870186
 seed: 0
 epochs: 100
 threads: 1
 modalities: null
 encoders:
   text: FacebookAI/roberta-base
+  text_layers: mean
+  text_context: none
+  precision: float32
+reading: {}
+metric: weighted_f1
+ignore_class: []
 config:
-  lr: 0.0005
-  weight_decay: 1.0e-05
+  lr: 0.001599359415878105
+  weight_decay: 0.0001629811927334617
   batch_size: 30
-  class_weighting: 0.0
-  patience: 5
-  state: 150
+  class_weighting: 0.3631047250674972
+  patience: 8
+  input_dropout: 0.174460865454457
+  weight_averaging: 2.0
+  state: 75
   emotion: 100
-  dropout: 0.1
-  recurrent_dropout: 0.1
+  dropout: 0.48457705424320807
+  recurrent_dropout: 0.39089308446346255
   listener: false

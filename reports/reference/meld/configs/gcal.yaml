@@ -1,29 +1,36 @@
 model: gcal
 dataset: meld
 fold: 0
-trial: 15
-val_score: 0.5971007534411706
+trial: 1
+val_score: 0.6075021606239316
 seed: 0
 epochs: 100
 threads: 1
 modalities: null
 encoders:
   text: FacebookAI/roberta-base
+  text_layers: mean
+  text_context: none
+  precision: float32
+reading: {}
+metric: weighted_f1
+ignore_class: []
 config:
-  lr: 0.0017565291347938358
-  weight_decay: 4.8580550818263836e-05
+  lr: 0.001807957002331222
+  weight_decay: 5.360422839781864e-06
   batch_size: 32
   class_weighting: 0.0
-  patience: 5
+  patience: 8
+  input_dropout: 0.13995221395793023
+  weight_averaging: 2.0
   width: 128
   heads: 4
   window: 2
   learned_positions: 4
-  dropout: 0.39707662460721865
-  input_dropout: 0.011661576925533018
-  lambda_adversary: 0.3773524237921782
-  tau: 0.08140275921180556
-  balance_power: 0.3284166171666615
+  dropout: 0.3116858694785245
+  lambda_adversary: 0.04931020728822286
+  tau: 0.013695474433192488
+  balance_power: 0.6146427312793997
   label_graph: true
   adversary: true
   balance: true

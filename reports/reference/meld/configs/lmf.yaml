@@ -1,23 +1,31 @@
 model: lmf
 dataset: meld
 fold: 0
-trial: 1
-val_score: 0.5828584559012916
+trial: 5
+val_score: 0.6092615705717028
 seed: 0
 epochs: 100
 threads: 1
 modalities: null
 encoders:
   text: FacebookAI/roberta-base
+  text_layers: mean
+  text_context: none
+  precision: float32
+reading: {}
+metric: weighted_f1
+ignore_class: []
 config:
-  lr: 0.001807957002331222
-  weight_decay: 8.57066972593734e-06
+  lr: 0.001599359415878105
+  weight_decay: 0.0001629811927334617
   batch_size: 64
-  class_weighting: 0.25402304337422943
-  patience: 5
+  class_weighting: 0.3631047250674972
+  patience: 8
+  input_dropout: 0.174460865454457
+  weight_averaging: 2.0
   text: 128
   audio: 32
   visual: 16
   rank: 1
-  dropout: 0.4404595035804596
-  factor_lr: 0.00018589977046567577
+  dropout: 0.2880860056322445
+  factor_lr: 0.0013681505261529704

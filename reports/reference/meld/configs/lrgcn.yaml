@@ -1,24 +1,32 @@
 model: lrgcn
 dataset: meld
 fold: 0
-trial: 15
-val_score: 0.5749723966716865
+trial: 2
+val_score: 0.5865201741730797
 seed: 0
 epochs: 60
 threads: 1
 modalities: null
 encoders:
   text: FacebookAI/roberta-base
+  text_layers: mean
+  text_context: none
+  precision: float32
+reading: {}
+metric: weighted_f1
+ignore_class: []
 config:
-  lr: 0.00013318726364378196
-  weight_decay: 0.00127683182619627
+  lr: 0.0019120699639663657
+  weight_decay: 0.00014691420449180285
   batch_size: 32
-  class_weighting: 0.42514265898516734
-  patience: 5
+  class_weighting: 0.39470488496121897
+  patience: 8
+  input_dropout: 0.09582109135069991
+  weight_averaging: 2.0
   width: 200
-  heads: 4
+  heads: 2
   sublayers: 2
-  window: 3
+  window: 10
   bases: 30
   speakers: 9
-  dropout: 0.4651592507713266
+  dropout: 0.36909178985678204

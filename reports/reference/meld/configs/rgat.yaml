@@ -1,25 +1,33 @@
 model: rgat
 dataset: meld
 fold: 0
-trial: 16
-val_score: 0.5825935655594067
+trial: 1
+val_score: 0.6018455539768964
 seed: 0
 epochs: 40
 threads: 1
 modalities: null
 encoders:
   text: FacebookAI/roberta-base
+  text_layers: mean
+  text_context: none
+  precision: float32
+reading: {}
+metric: weighted_f1
+ignore_class: []
 config:
-  lr: 0.002026696911215628
-  weight_decay: 2.2580232972449296e-05
+  lr: 0.001807957002331222
+  weight_decay: 5.360422839781864e-06
   batch_size: 32
-  class_weighting: 0.1727579872931374
-  patience: 5
-  layers: 1
+  class_weighting: 0.13995221395793023
+  patience: 8
+  input_dropout: 0.25402304337422943
+  weight_averaging: 2.0
+  layers: 2
   heads: 8
-  head_width: 24
-  window: 6
-  dropout: 0.31532553541919744
+  head_width: 12
+  window: 1
+  dropout: 0.4404595035804596
   fine_tune: false
   encoder: sentence-transformers/all-MiniLM-L6-v2
   encoder_lr: 4.0e-05

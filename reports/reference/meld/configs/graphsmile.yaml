@@ -1,0 +1,33 @@
+model: graphsmile
+dataset: meld
+fold: 0
+trial: 4
+val_score: 0.6221520695254041
+seed: 0
+epochs: 50
+threads: 1
+modalities: null
+encoders:
+  text: FacebookAI/roberta-base
+  text_layers: mean
+  text_context: none
+  precision: float32
+reading: {}
+metric: weighted_f1
+ignore_class: []
+config:
+  lr: 0.00035934950573024714
+  weight_decay: 1.1770659939492104e-05
+  batch_size: 16
+  class_weighting: 0.2883692184321049
+  patience: 8
+  input_dropout: 0.009543756583843942
+  weight_averaging: 2.0
+  width: 128
+  layers: 5
+  window: 2
+  segment: 3
+  dropout: 0.5143785700587992
+  lambda_sentiment: 0.5
+  lambda_shift: 0.2
+  residual: true

@@ -1,0 +1,43 @@
+model: mulmgat
+dataset: meld
+fold: 0
+trial: 3
+val_score: 0.6006993637050067
+seed: 0
+epochs: 60
+threads: 1
+modalities: null
+encoders:
+  text: FacebookAI/roberta-base
+  text_layers: mean
+  text_context: none
+  precision: float32
+reading: {}
+metric: weighted_f1
+ignore_class: []
+config:
+  lr: 0.0024314357630886192
+  weight_decay: 1.0686800775873128e-06
+  batch_size: 16
+  class_weighting: 0.0
+  patience: 8
+  input_dropout: 0.4174335621902283
+  weight_averaging: 2.0
+  cells: 128
+  emotion_width: 64
+  heads: 8
+  tokens: 64
+  token_width: 128
+  text_cells: 256
+  dropout: 0.4957848919464686
+  augmentation_rate: 0.25
+  alpha: 2.0
+  gender_weight: 1.0
+  sampling_power: 0.411220424041002
+  branch_share: 0.5
+  signals: true
+  augmentation: true
+  eed: true
+  gender: true
+  sememnn: false
+  gat: true

@@ -1,0 +1,34 @@
+model: sdt
+dataset: meld
+fold: 0
+trial: 0
+val_score: 0.6144100246749221
+seed: 0
+epochs: 50
+threads: 1
+modalities: null
+encoders:
+  text: FacebookAI/roberta-base
+  text_layers: mean
+  text_context: none
+  precision: float32
+reading: {}
+metric: weighted_f1
+ignore_class: []
+config:
+  lr: 0.0001
+  weight_decay: 1.0e-05
+  batch_size: 8
+  class_weighting: 0.0
+  patience: 8
+  input_dropout: 0.0
+  weight_averaging: 2.0
+  width: 256
+  dropout: 0.5
+  temperature: 8.0
+  learned_gates: false
+  lambda_student: 1.0
+  lambda_distillation: 1.0
+  blocks: all
+  positions: true
+  speakers: true

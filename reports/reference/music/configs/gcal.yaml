@@ -1,29 +1,33 @@
 model: gcal
-dataset: ../../../../data/music
+dataset: ../../ref/data/music
 fold: 0
-trial: 0
-val_score: 0.7285223367697594
+trial: 8
+val_score: 0.7254237288135593
 seed: 0
 epochs: 100
 threads: 1
 modalities: null
 encoders:
   audio: stored
+reading: {}
+metric: micro_f1
+ignore_class: []
 config:
-  lr: 0.001
-  weight_decay: 0.0
-  batch_size: 32
+  lr: 0.0002914658433289749
+  weight_decay: 0.0003262622447067001
+  batch_size: 20
   class_weighting: 0.0
   patience: 8
-  width: 128
+  input_dropout: 0.3504148098523407
+  weight_averaging: 2.0
+  width: 256
   heads: 4
   window: 2
   learned_positions: 4
-  dropout: 0.3
-  input_dropout: 0.1
-  lambda_adversary: 0.1
-  tau: 0.1
-  balance_power: 1.0
+  dropout: 0.3974961349572472
+  lambda_adversary: 0.4129819081511094
+  tau: 0.26318152562518815
+  balance_power: 0.968644231700373
   label_graph: true
   adversary: true
   balance: true

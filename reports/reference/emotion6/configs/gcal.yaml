@@ -1,0 +1,36 @@
+model: gcal
+dataset: ../../ref/data/emotion6
+fold: 0
+trial: 19
+val_score: 0.5398318173352159
+seed: 0
+epochs: 100
+threads: 1
+modalities: null
+encoders:
+  visual: stored
+reading: {}
+metric: kl
+ignore_class: []
+config:
+  lr: 0.0003905486996054518
+  weight_decay: 0.0012328077447136274
+  batch_size: 32
+  class_weighting: 0.0
+  patience: 8
+  input_dropout: 0.26905350882814894
+  weight_averaging: 2.0
+  width: 256
+  heads: 4
+  window: 2
+  learned_positions: 4
+  dropout: 0.27945616788211
+  lambda_adversary: 0.19030743271655218
+  tau: 0.38604014345439835
+  balance_power: 1.0
+  label_graph: true
+  adversary: true
+  balance: true
+  label_attention: true
+  global_attention: true
+  multi_head: true

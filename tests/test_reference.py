@@ -61,7 +61,8 @@ def test_each_row_has_a_configuration_that_its_model_accepts(study):
 def test_meld_has_the_models_that_the_manual_says_it_covers():
     page = (ROOT / "docs/models.md").read_text(encoding="utf-8")
     lacking = re.findall(r"`(\w+)`", re.search(r"has all of these models but ([^.]+)", page)[1])
-    covered = {Configuration.load(path).model for path in REFERENCE.glob("meld/configs/*.yaml")}
+    scored = {row["model"] for row in read(REFERENCE / "meld/results.csv")}
+    covered = {Configuration.load(REFERENCE / f"meld/configs/{name}.yaml").model for name in scored}
     assert set(registry.builtin()) - covered == set(lacking)
 
 
@@ -83,3 +84,5 @@ def test_each_row_of_the_readmes_table_is_its_own_models():
         if row["n"].isdigit()
     }
     assert quoted == published
+    marked = {row["Model"].rstrip("ᵃᵇᶜᵈᵉ") for row in table(REFERENCE / "meld/results.md") if "ᵃ" in row["Model"]}
+    assert {row["Model"] for row in table(ROOT / "README.md") if row["Sees later turns"] == "yes"} == marked

@@ -16,10 +16,10 @@ from harness.protocol.pruning import gains
 from harness.protocol.studies import new_study, quiet
 from harness.specs.space import Range, Space, Span
 from harness.study.records import RunRecord
+from harness.study.selection import RANDOM_TRIALS
 from harness.support.files import digest
 from harness.tasks.metrics import Metric
 
-RANDOM_TRIALS = 6  # TPE samples at random until it knows this many
 # A suggestion takes longer for each trial that is known, so a long search keeps only its best and its latest.
 KEPT_BEST, KEPT_LATEST, FORGET_EVERY = 25, 175, 100
 

@@ -98,6 +98,8 @@ def find(name: str) -> Entry:
     known = builtin()
     key = {"lfm": "lmf"}.get(plain(name), plain(name))  # the DER-GCN paper's spelling
     if key not in known:
+        if Path(f"{name}.py").expanduser().is_file():
+            raise UserError(f"Unknown model {name!r}. A model of your own is named by its file: {name}.py.")
         raise unknown("model", name, known)
     return Entry(key, known[key], is_builtin=True)
 

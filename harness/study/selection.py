@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 MOST_FINALISTS, TRIALS_PER_FINALIST = 3, 6
+RANDOM_TRIALS = 6  # TPE samples at random until it knows this many
 
 
 def finalists_among(trials: int) -> int:

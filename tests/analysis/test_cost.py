@@ -62,5 +62,5 @@ def test_confirmations_count_in_the_budget():
     assert len(read_rows("reports/data/confirmations.csv")) == 4
     assert [row["Confirmations"] for row in read_rows("reports/data/tables/cost.csv")] == ["4", "0"]
     said = Path("reports/data/results.md").read_text()
-    assert "up to 4 confirmation runs" in said and "Had 3 TPE trials without pruning." in said
+    assert "up to 4 confirmation runs" in said and "Had 3 random trials without pruning." in said
     assert "on 2 further seeds" in Path("reports/data/protocol.tex").read_text()

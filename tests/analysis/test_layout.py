@@ -201,7 +201,7 @@ def test_equal_inputs_and_budgets_are_left_to_the_table_of_setups_and_unequal_on
     said, listed = " ".join(comparison.main(results).notes), " ".join(map(str, setups.setups(results).rows[0]))
     assert all(fact in listed and fact not in said for fact in ("20 TPE trials", "as given"))
     results.rows[-1].row.record.trials = 5
-    assert marked(results, "Had 5 TPE trials") == ["1.10"]
+    assert marked(results, "Had 5 random trials") == ["1.10"]
     assert "Unless marked, a model had 20 TPE trials" in " ".join(comparison.main(results).notes)
 
 

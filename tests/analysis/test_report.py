@@ -51,7 +51,7 @@ def test_the_main_table(folder):
     assert re.fullmatch(r"\d+\.\d", one_seed["W-F1"]) and one_seed["n"] == "1"
     assert untested["W-F1"] == DASH != untested["Val."]
     notes = (folder / "results.md").read_text()
-    for fact in ("Had 6 TPE trials", "Read other inputs.", "without the authors' code", "†Differs from"):
+    for fact in ("Had 6 random trials", "Read other inputs.", "without the authors' code", "†Differs from"):
         assert fact in notes
     setup = {row["Model"]: row for row in read_rows(folder / "tables/setups.csv")}["LMF"]
     assert setup["Inputs"] == "audio (as given)" and "Had one modality" in setup["Remarks"]

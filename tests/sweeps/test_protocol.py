@@ -189,7 +189,22 @@ def test_a_small_space_is_used_up_and_no_point_is_trained_twice():
     assert sorted((point["rank"], point["text"]) for point in points) == [(1, 4), (1, 8), (2, 4), (2, 8)]
     notes = Path("reports/data/results.md").read_text()
     assert all(fact in notes for fact in ("every point of its space", "other ranges than its own"))
-    assert "4 TPE trials" in Path("reports/data/tables/setups.md").read_text()
+    assert "4 random trials" in Path("reports/data/tables/setups.md").read_text()
+
+
+def test_trials_are_called_tpe_only_once_they_differ_from_random_ones():
+    line = "sweep --model linear --dataset data.csv --seeds 1 --epochs 1 --no-test"
+    harness(f"{line} --trials 10 --sampler random --name blind")
+    blind = [trial["params"] for trial in trials("blind")]
+    for count, kind in ((9, "random"), (10, "TPE")):
+        harness(f"{line} --trials {count}")
+        assert f"{count} {kind} trials" in Path("reports/data/protocol.tex").read_text()
+        assert ([trial["params"] for trial in trials()] == blind[:count]) == (kind == "random")
+
+
+def test_a_model_file_without_its_suffix_is_pointed_out():
+    Path("mine.py").touch()
+    assert "by its file: mine.py" in harness("sweep --model mine --dataset data.csv", status=2)
 
 
 def test_a_changed_baseline_is_named_under_the_table():

@@ -9,6 +9,7 @@ from harness.analysis.wording import counted, listing, sentence
 from harness.data.feature import Recipe
 from harness.specs.inputs import STORED
 from harness.study.records import RowRecord
+from harness.study.selection import RANDOM_TRIALS
 
 INPUT_NAMES = {
     "words": "word vectors",
@@ -53,7 +54,8 @@ def _without_folders(note: str) -> str:
 def budget(record: RowRecord) -> str:
     if not record.trials:
         return NO_SEARCH
-    trials = counted(record.trials, "TPE trial" if record.sampler == "tpe" else "random trial")
+    guided = record.sampler == "tpe" and record.trials - record.lag >= RANDOM_TRIALS  # as many as the last trial knew
+    trials = counted(record.trials, "TPE trial" if guided else "random trial")
     trials += "" if record.prune else " without pruning"
     confirming = record.confirmation_runs
     return f"{trials} and up to {counted(confirming, 'confirmation run')}" if confirming else trials

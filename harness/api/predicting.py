@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from harness.analysis.render.plain import csv_text
+from harness.analysis.wording import counted
 from harness.api.restoring import final_models
 from harness.data.dataset import Dataset
 from harness.ingest.unlabelled import open_unlabelled
@@ -49,7 +50,7 @@ def label(row: Row, table: Any, reading: Reading, target: Path | None = None) ->
     if target:
         outputs.write_file(target, _content(labelled, target.suffix.lower()))
         synthetic = ", trained on synthetic data" if info.synthetic else ""
-        out.print(f"{len(labelled):,} turns labelled by {row.record.title}{synthetic}: {target}")
+        out.print(f"{counted(len(labelled), 'turn')} labelled by {row.record.title}{synthetic}: {target}")
     return labelled
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from rich import box
 from rich.table import Table
 
+from harness.analysis.wording import counted
 from harness.data.dataset import SPLITS, Dataset, Info
 from harness.data.feature import Feature
 from harness.support.console import out, warn
@@ -83,7 +84,7 @@ def describe(dataset: Dataset, features: dict[str, Path], offered: Iterable[str]
     for name, cells in _label_rows(dataset).items():
         table.add_row(name, *cells)
     out.print(table)
-    out.print(f"Longest dialogue: {dataset.lengths.max():,} turns")
+    out.print(f"Longest dialogue: {counted(int(dataset.lengths.max()), 'turn')}")
     for name, folder in features.items():
         feature = Feature(folder)
         shape = absent = ""

@@ -19,7 +19,9 @@ class Wording(NamedTuple):
 
 
 WORDING = {
-    "cut": Wording("method", "No {split} split was given: {share:.0%} of train was cut off, by {subject}."),
+    "cut": Wording(
+        "method", "The data had no {split} split, so {share:.0%} of the training data was set aside, by {subject}."
+    ),
     "folds": Wording("method", "The data was divided into {count} folds by {subject}; each is the test split once."),
     "given_folds": Wording("method", "The data gives {count} folds; each is the test split once."),
     "splits_replaced": Wording("method", "The folds replace the splits that came with the data."),
@@ -49,7 +51,7 @@ WORDING = {
     "lopsided": Wording(
         "note",
         "{Split} turns labelled {subject}: {count:,} of {total:,}, far more than in training.",
-        "If they are placeholders, remove them.",
+        "If they are placeholders, remove them. Otherwise a score on that split says little.",
     ),
     "no_votes": Wording(
         "note",
@@ -124,6 +126,7 @@ class Remark(BaseModel):
         words = {
             "quoted": shlex.join(self.examples),
             "listed": ", ".join(self.examples) + (f" and {more:,} more" if more > 0 else ""),
+            "split": SPLIT_WORDS.get(self.split, self.split),
             "Split": SPLIT_WORDS.get(self.split, self.split).capitalize(),
             "other": SPLIT_WORDS.get(self.other, self.other),
         }

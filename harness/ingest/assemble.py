@@ -22,7 +22,7 @@ from harness.support.files import atomic, cache_folder, digest, digest_files, wr
 from harness.tasks import TASKS
 
 GENDERS = {"": -1, "f": 0, "female": 0, "woman": 0, "m": 1, "male": 1, "man": 1}
-LOPSIDED_TURNS, LOPSIDED_SHARE = 50, 0.5  # at least so many, and a share that is larger by so much
+LOPSIDED_TURNS, LOPSIDED_SHARE = 10, 0.5  # at least so many, and a share that is larger by so much
 # Windows punctuation that was once decoded as Latin-1, as in older copies of MELD: U+0092 for ’.
 MISREAD_PUNCTUATION = {code: bytes([code]).decode("cp1252", "ignore") for code in range(0x80, 0xA0)}
 

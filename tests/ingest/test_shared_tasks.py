@@ -52,6 +52,22 @@ def test_placeholders_that_fill_the_test_split_are_noted(tmp_path):
     assert load(tmp_path, as_csv(rows)).info.notes() == ["Test turns labelled 0: 60 of 70, far more than in training."]
 
 
+def test_a_small_split_of_one_class_is_noted(tmp_path):
+    splits = ["train"] * 60 + ["val"] * 12 + ["test"] * 12
+    rows = [
+        {"text": f"w {k}", "split": split, "label": "a" if split == "val" else "abc"[k % 3]}
+        for k, split in enumerate(splits)
+    ]
+    notes = load(tmp_path, as_csv(rows)).info.notes()
+    assert notes == ["Validation turns labelled a: 12 of 12, far more than in training."]
+
+
+@pytest.mark.parametrize("header", ["Name", "spk_code"])
+def test_unread_speakers_are_pointed_out_beside_dialogues(tmp_path, header):
+    rows = [{"dialogue": k // 4, header: "AB"[k % 2], "text": f"w {k}", "label": "abc"[k % 3]} for k in range(40)]
+    assert any(f"--column speaker={header}" in str(remark) for remark in load(tmp_path, as_csv(rows)).info.remarks)
+
+
 def test_the_cut_takes_no_copy_of_a_turn_in_a_given_split(tmp_path):
     rows = [{"text": f"w {k}", "split": "train", "label": "ab"[k % 2]} for k in range(40)]
     dataset = load(tmp_path, as_csv(rows + [row | {"split": "val"} for row in rows[:25]]))

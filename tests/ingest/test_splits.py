@@ -29,7 +29,9 @@ def test_the_cut_and_hash_of_release_0_1_hold_where_nothing_recurs(tmp_path):
 def test_speakers_stay_together():
     dataset = read(samples(30, speaker=lambda k: f"s{k // 6}"))
     assert (sizes(dataset), list(map(len, values_by_split(dataset, "speaker")))) == ([18, 6, 6], [3, 1, 1])
-    assert dataset.info.method()[0] == "No test split was given: 20% of train was cut off, by speaker."
+    assert dataset.info.method()[0] == (
+        "The data had no test split, so 20% of the training data was set aside, by speaker."
+    )
 
 
 def test_copies_stay_together():
@@ -144,5 +146,8 @@ def test_remarks_of_format_1_become_facts():
     ]
     stored = read(samples(9)).info.model_dump(exclude={"columns", "dropped", "unread", "media_root"})
     info = Info.model_validate(stored | {"format": 1, "remarks": sentences})
-    assert (info.method(), info.notes()) == (sentences[:1], ["Dialogues that occur in two splits: 9.", sentences[2]])
+    assert info.method() == [
+        "The data had no validation split, so 20% of the training data was set aside, by dialogue."
+    ]
+    assert info.notes() == ["Dialogues that occur in two splits: 9.", sentences[2]]
     assert info.format == 2 and Info.model_validate_json(info.model_dump_json()) == info

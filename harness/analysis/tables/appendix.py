@@ -74,20 +74,21 @@ def _search(results: Results) -> str:
     for rule, titles in rules.items():
         said += f"A trial{f' of {listing(titles)}' if len(rules) > 1 else ''} was pruned once {rule}. "
     if confirmed := [record for record in searched if record.confirmation_runs]:
-        best = _either(record.finalists for record in confirmed)
+        count = _either(record.finalists for record in confirmed)
+        best = "the best" if count == "1" else f"the best {count}"
         start = (
             "The confirmation runs" if len(confirmed) == len(searched) else "Where there were any, confirmation runs"
         )
         said += (
-            f"{start} repeated the default setting and the best {best} of the other trials on "
+            f"{start} repeated the default setting and {best} of the other trials on "
             f"{_either((record.confirm for record in confirmed), 'further seed')}, and the setting with the best mean "
             "validation score over all its runs was chosen. "
         )
     for result in results.rows:
         if earlier := len(result.row.superseded_confirmations()):
             said += (
-                f"A shorter search of {result.title} had led to {counted(earlier, 'more confirmation run')}, "
-                "which had no part in the choice. "
+                f"Before its budget was raised, {result.title} had {counted(earlier, 'more confirmation run')}, "
+                "which played no part in the choice. "
             )
     return said
 

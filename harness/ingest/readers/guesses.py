@@ -14,7 +14,7 @@ from harness.specs.reading import MAX_FOLDS
 from harness.support.errors import UserError, some
 
 DIALOGUE_WORDS = re.compile(r"dial|conv|scene|session|thread|chat|video|episode|meeting|call|interview", re.IGNORECASE)
-SPEAKER_WORDS = re.compile(r"speaker|spk|actor|subject|participant|author|user", re.IGNORECASE)
+SPEAKER_WORDS = re.compile(r"speaker|spk|actor|subject|participant|author|user|person\b|^name$", re.IGNORECASE)
 FEW = 20  # distinct values in a column of splits
 MANY_RUNS = 5
 
@@ -83,9 +83,11 @@ def _likely(grid: Grid, index: int, columns: Columns) -> str | None:
     kinds = {kind_of(cell) for cell in values.head(FEW) if cell}
     if len(kinds) == 1 and (kind := kinds.pop()):
         return None if kind in columns else kind
-    if "dialogue" in columns or not 1 < distinct < len(values) or (values == "").any():
+    if not 1 < distinct < len(values) or (values == "").any():
         return None
-    if SPEAKER_WORDS.search(name):
+    if SPEAKER_WORDS.search(name.strip()):
         return None if "speaker" in columns else "speaker"
+    if "dialogue" in columns:
+        return None
     in_runs = MANY_RUNS <= runs == distinct <= len(values) / 2
     return "dialogue" if "text" in columns and (in_runs or DIALOGUE_WORDS.search(name)) else None

@@ -35,6 +35,7 @@ def each(pages):
 
 
 # The tutorial has a test of its own, which runs it unchanged.
+@pytest.mark.slow
 @each([page for page in PAGES if page.name == "python.md" or (commands(page) and page.name != "tutorial.md")])
 def test_commands_run(page, tmp_path, tiny_encoder):
     with in_process(tmp_path):

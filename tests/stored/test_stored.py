@@ -107,6 +107,7 @@ def test_a_best_yaml_trains_to_its_score(stored, row):
     assert alone["val_score"] == pytest.approx(best, abs=0.02)  # another processor may round differently
 
 
+@pytest.mark.slow
 def test_mlflow_is_rebuilt(stored):
     from tests.sweeps.test_with_ray import mlflow_runs
 

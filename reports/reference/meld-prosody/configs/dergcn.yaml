@@ -1,0 +1,47 @@
+model: dergcn
+dataset: ../../ref/data/meld-prosody
+fold: 0
+trial: 3
+val_score: 0.6346006059830648
+seed: 0
+epochs: 60
+threads: 1
+modalities: null
+encoders:
+  text: FacebookAI/roberta-base
+  audio: stored
+  entities: dslim/bert-base-NER
+  text_layers: mean
+  text_context: none
+  precision: float32
+reading: {}
+metric: weighted_f1
+ignore_class: []
+config:
+  lr: 0.0024314357630886192
+  weight_decay: 1.0686800775873128e-06
+  batch_size: 32
+  class_weighting: 0.4174335621902283
+  patience: 8
+  input_dropout: 0.4749418703357623
+  weight_averaging: 2.0
+  width: 300
+  graph_width: 100
+  window: 3
+  dropout: 0.4345340213133264
+  node_mask_rate: 0.3415302603924358
+  edge_mask_rate: 0.16192223323703697
+  margin: 0.7620932229130097
+  lambda_node: 0.14067878658934957
+  lambda_edge: 0.05461961844868466
+  lambda_triplet: 0.11838576862704503
+  lambda_norm: 3.444315764824e-05
+  classify_masked: true
+  context: bigru
+  fusion: cross_modal
+  speakers: true
+  events: true
+  smgae: true
+  mit: true
+  triplet: true
+  residual: true

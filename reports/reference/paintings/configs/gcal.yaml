@@ -1,29 +1,34 @@
 model: gcal
-dataset: ../../../../data/paintings
+dataset: ../../ref/data/paintings
 fold: 0
-trial: 19
-val_score: 0.3564351711080795
+trial: 1
+val_score: 0.3431728499443995
 seed: 0
 epochs: 100
 threads: 1
 modalities: null
 encoders:
   visual: microsoft/resnet-50
+  precision: float32
+reading: {}
+metric: kl
+ignore_class: []
 config:
-  lr: 0.002271520926764408
-  weight_decay: 0.0006144415600859235
-  batch_size: 32
+  lr: 0.001807957002331222
+  weight_decay: 5.360422839781864e-06
+  batch_size: 13
   class_weighting: 0.0
   patience: 8
+  input_dropout: 0.13995221395793023
+  weight_averaging: 2.0
   width: 128
   heads: 4
   window: 2
   learned_positions: 4
-  dropout: 0.48982505636492923
-  input_dropout: 0.4571592781104601
-  lambda_adversary: 0.33184341965905245
-  tau: 0.01895761112295096
-  balance_power: 0.5192488437498621
+  dropout: 0.3116858694785245
+  lambda_adversary: 0.04931020728822286
+  tau: 0.013695474433192488
+  balance_power: 1.0
   label_graph: true
   adversary: true
   balance: true

@@ -1,34 +1,38 @@
 model: mulmgat
-dataset: ../../../../data/ravdess
+dataset: ../../ref/data/ravdess
 fold: 0
-trial: 2
-val_score: 0.6928840394444225
+trial: 0
+val_score: null
 seed: 0
-epochs: 20
+epochs: 60
 threads: 1
-modalities:
-- audio
-- visual
+modalities: null
 encoders:
   visual: stored
+  words: sentence-transformers/all-MiniLM-L6-v2
   spectrogram: bands=64,frames=64,dft=1024,hop=640
+reading: {}
+metric: weighted_f1
+ignore_class: []
 config:
-  lr: 0.0012270625121842094
-  weight_decay: 0.00014691420449180285
+  lr: 0.001
+  weight_decay: 0.0
   batch_size: 16
   class_weighting: 0.0
-  patience: 5
+  patience: 8
+  input_dropout: 0.0
+  weight_averaging: 2.0
   cells: 128
   emotion_width: 64
   heads: 8
   tokens: 64
   token_width: 128
   text_cells: 256
-  dropout: 0.42892073746768244
-  augmentation_rate: 0.12186581851302494
+  dropout: 0.3
+  augmentation_rate: 0.25
   alpha: 2.0
   gender_weight: 1.0
-  sampling_power: 0.5381835797135641
+  sampling_power: 1.0
   branch_share: 0.5
   signals: true
   augmentation: true

@@ -123,11 +123,12 @@ class Remark(BaseModel):
 
     def _word(self, template: str) -> str:
         more = self.found - len(self.examples)
+        split = SPLIT_WORDS.get(self.split, self.split)
         words = {
             "quoted": shlex.join(self.examples),
             "listed": ", ".join(self.examples) + (f" and {more:,} more" if more > 0 else ""),
-            "split": SPLIT_WORDS.get(self.split, self.split),
-            "Split": SPLIT_WORDS.get(self.split, self.split).capitalize(),
+            "split": split,
+            "Split": split.capitalize(),
             "other": SPLIT_WORDS.get(self.other, self.other),
         }
         return template.format_map(self.model_dump() | words)
